@@ -1,0 +1,19 @@
+// Package config reads and checks the one configuration file that all commands share.
+package config
+
+// Config is the whole configuration. An optional section is nil when the file leaves it out.
+type Config struct {
+	Kafka   Kafka             `mapstructure:"kafka"`
+	Sources map[string]Source `mapstructure:"sources"`
+	FSCD    FSCD              `mapstructure:"fscd"`
+	Retry   Retry             `mapstructure:"retry"`
+	HTTP    HTTP              `mapstructure:"http"`
+	// Mapping is the path of the mapping file. Empty means the default mapping.
+	Mapping        string          `mapstructure:"mapping"`
+	PaymentReturns *PaymentReturns `mapstructure:"payment_returns"`
+}
+
+// PaymentReturns turns on the reporting of failed payments.
+type PaymentReturns struct {
+	Topic string `mapstructure:"topic"`
+}

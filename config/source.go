@@ -1,0 +1,6 @@
+package config
+
+// Source is an IPM or ICS instance.
+type Source struct {
+	Endpoint `mapstructure:",squash"`
+}

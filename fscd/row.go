@@ -1,0 +1,45 @@
+package fscd
+
+import "errors"
+
+// ErrNoLookUp says that a gateway cannot read items back.
+var ErrNoLookUp = errors.New("the gateway offers no look-up")
+
+// Row is an item or an insurance object. Values are in the REST gateway's
+// form: dates as 2027-01-31, amounts as -120.50.
+type Row []Cell
+
+// Cell is one field of a row.
+type Cell struct {
+	Field string
+	Value string
+}
+
+// Get returns the value of a field, or "" if the row lacks it.
+func (r Row) Get(field string) string {
+	for _, cell := range r {
+		if cell.Field == field {
+			return cell.Value
+		}
+	}
+	return ""
+}
+
+// Identity is what makes an item unique in FS-CD.
+type Identity struct {
+	GPART string
+	VTREF string
+	POSNR string
+}
+
+// Identity returns an item's identity.
+func (r Row) Identity() Identity {
+	return Identity{GPART: r.Get("GPART"), VTREF: r.Get("VTREF"), POSNR: r.Get("POSNR")}
+}
+
+// Posting is all that one event sends to FS-CD.
+type Posting struct {
+	// Object is nil when the event maintains no insurance object.
+	Object Row
+	Items  []Row
+}

@@ -1,0 +1,67 @@
+package kafka
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/IBM/sarama"
+	"github.com/rcrowley/go-metrics"
+
+	"github.com/fscd-adapter/fscd-adapter/config"
+)
+
+// MaxRecordBytes is the largest record that a producer here will send. The topic's own limit applies too.
+const MaxRecordBytes = 64 << 20
+
+func init() {
+	// Nothing reads sarama's metrics, and their samples cost CPU for every record.
+	metrics.UseNilMetrics = true
+}
+
+// Settings returns sarama's configuration with every default that can lose or
+// reorder a record changed. Its producer sends a record to the partition that
+// the record names.
+func Settings(cfg config.Kafka) (*sarama.Config, error) {
+	settings := sarama.NewConfig()
+	settings.ClientID = "fscd-adapter"
+	settings.Version = sarama.V3_0_0_0
+	settings.Net.DialTimeout = 10 * time.Second
+	settings.Net.MaxOpenRequests = 1
+	settings.Metadata.AllowAutoTopicCreation = false
+	settings.Metadata.Full = false
+
+	settings.Producer.RequiredAcks = sarama.WaitForAll
+	settings.Producer.Idempotent = true
+	settings.Producer.Return.Successes = true
+	settings.Producer.Partitioner = sarama.NewManualPartitioner
+	settings.Producer.Compression = sarama.CompressionSnappy
+	settings.Producer.MaxMessageBytes = MaxRecordBytes
+	settings.Producer.Retry.Max = 10
+
+	settings.Consumer.Return.Errors = true
+	settings.Consumer.IsolationLevel = sarama.ReadCommitted
+	settings.Consumer.Offsets.Initial = sarama.OffsetOldest
+	settings.Consumer.Offsets.AutoCommit.Enable = false
+	settings.Consumer.Group.ResetInvalidOffsets = false
+	if cfg.SessionTimeout > 0 {
+		settings.Consumer.Group.Session.Timeout = cfg.SessionTimeout
+		settings.Consumer.Group.Heartbeat.Interval = min(cfg.SessionTimeout/6, time.Second)
+	}
+	return settings, nil
+}
+
+// Connect opens a client with Settings, changed by adjust if that is not nil.
+func Connect(cfg config.Kafka, adjust func(*sarama.Config)) (sarama.Client, error) {
+	settings, err := Settings(cfg)
+	if err != nil {
+		return nil, err
+	}
+	if adjust != nil {
+		adjust(settings)
+	}
+	client, err := sarama.NewClient(cfg.Brokers, settings)
+	if err != nil {
+		return nil, fmt.Errorf("kafka at %v: %w", cfg.Brokers, err)
+	}
+	return client, nil
+}
