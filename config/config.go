@@ -8,8 +8,9 @@ type Config struct {
 	FSCD    FSCD              `mapstructure:"fscd"`
 	Retry   Retry             `mapstructure:"retry"`
 	HTTP    HTTP              `mapstructure:"http"`
+	Log     Log               `mapstructure:"log"`
 	// Mapping is the path of the mapping file. Empty means the default mapping.
-	Mapping        string          `mapstructure:"mapping"`
+	Mapping        string          `mapstructure:"mapping" config:"path"`
 	PaymentReturns *PaymentReturns `mapstructure:"payment_returns"`
 }
 
@@ -17,3 +18,5 @@ type Config struct {
 type PaymentReturns struct {
 	Topic string `mapstructure:"topic"`
 }
+
+func (p *PaymentReturns) check(r report) { r.topic("topic", p.Topic) }
