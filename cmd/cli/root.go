@@ -1,16 +1,61 @@
-// Package cli holds the commands: flags and wiring only.
 package cli
 
 import (
-	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/suggest"
 )
 
-// Main runs the command line and exits.
-func Main() {
-	root := &cobra.Command{Use: "fscd-adapter"}
-	if root.Execute() != nil {
-		os.Exit(1)
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "fscd-adapter",
+		Short: "Posts policy and claim events from Kafka to SAP FS-CD: once, and in order",
+		Long: "Posts policy and claim events from Kafka to SAP FS-CD: once, and in order.\n\n" +
+			"Start with `fscd-adapter demo`, which needs no server and no configuration.",
+		Version:       buildVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
 	}
+	root.PersistentFlags().StringVar(&a.configPath, "config", "", "configuration `FILE` (default $"+configVariable+")")
+	_ = root.MarkPersistentFlagFilename("config", "yaml", "yml")
+
+	root.AddCommand(a.versionCommand())
+
+	return root
+}
+
+// markStart lets Run tell a wrong call, which cobra refuses before a command
+// starts, from a failure. It also makes a mistyped subcommand a wrong call,
+// where cobra would print the help and report success.
+func (a *app) markStart(command *cobra.Command) {
+	if run := command.RunE; run != nil {
+		command.RunE = func(cmd *cobra.Command, args []string) error {
+			a.started = true
+			return run(cmd, args)
+		}
+	} else if command.Run == nil {
+		command.Args = cobra.ArbitraryArgs
+		command.RunE = needSubcommand
+	}
+	for _, sub := range command.Commands() {
+		a.markStart(sub)
+	}
+}
+
+func needSubcommand(cmd *cobra.Command, args []string) error {
+	var names []string
+	for _, sub := range cmd.Commands() {
+		if sub.IsAvailableCommand() {
+			names = append(names, sub.Name())
+		}
+	}
+	switch {
+	case len(args) > 0:
+		return wrongCall("unknown command %q%s", args[0], suggest.Hint(args[0], names))
+	case !cmd.HasParent():
+		return cmd.Help()
+	}
+	return wrongCall("%s needs one of the commands %s", cmd.Name(), strings.Join(names, ", "))
 }
