@@ -1,0 +1,134 @@
+package httpclient
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/failure"
+)
+
+// maxRetryAfter keeps one wrong header from stopping the adapter for days.
+const maxRetryAfter = time.Hour
+
+// classify is the one place where the outcome of an HTTP call becomes a kind of failure. Nil is success.
+func (c *Client) classify(ctx context.Context, request Request, response Response, err error) *failure.Error {
+	succeeded := response.Status/100 == 2
+	switch {
+	case response.Status != 0 && !succeeded:
+		return c.classifyStatus(request, response)
+	case err == nil && isLoginPage(response):
+		return coded(failure.Down(c.system, c.describe(request, errors.New("the reply is a login page"))), "login-page")
+	case err == nil:
+		return nil
+	case errors.Is(ctx.Err(), context.Canceled):
+		return failure.New(failure.Interrupted, failure.Unclassified, c.describe(request, context.Canceled))
+	case errors.Is(err, errReplyTooLarge):
+		err = c.describe(request, fmt.Errorf("the reply is larger than max_reply_bytes (%d)", c.maxReply))
+		if request.Method == http.MethodGet {
+			return failure.New(failure.Permanent, failure.TooLarge, err)
+		}
+		return coded(failure.Unsure(c.system, err), "too-large")
+	case neverSent(err):
+		return coded(failure.Down(c.system, c.describe(request, c.redactor.cause(err))), "no-connection")
+	case errors.Is(err, context.DeadlineExceeded):
+		err = fmt.Errorf("no reply in time (timeout is %s): %w", c.timeout, context.DeadlineExceeded)
+		return coded(failure.Unsure(c.system, c.describe(request, err)), "timeout")
+	default:
+		err = fmt.Errorf("the reply was lost: %w", c.redactor.cause(err))
+		return coded(failure.Unsure(c.system, c.describe(request, err)), "lost-reply")
+	}
+}
+
+func (c *Client) classifyStatus(request Request, response Response) *failure.Error {
+	status := response.Status
+	text := strings.TrimSpace("HTTP " + strconv.Itoa(status) + " " + http.StatusText(status))
+	if target, err := url.Parse(response.Header.Get("Location")); status/100 == 3 && err == nil {
+		// A redirect's query often holds a session or a token.
+		shown := url.URL{Scheme: target.Scheme, Host: target.Host, Path: target.Path}
+		text += fmt.Sprintf(" to %q; redirects are not followed", c.Excerpt(shown.String()))
+	}
+	cause := errors.New(text)
+	if status == http.StatusGatewayTimeout {
+		// As after the client's own time-out, the system may still be at work on the call.
+		cause = fmt.Errorf("%s: %w", text, context.DeadlineExceeded)
+	}
+	classified := &failure.Error{
+		Code:       "http-" + strconv.Itoa(status),
+		System:     c.system,
+		RetryAfter: retryAfter(response.Header.Get("Retry-After")),
+		Err:        c.describe(request, cause),
+	}
+	if len(response.Body) > 0 && !isHTML(response) {
+		classified.Messages = []string{c.Excerpt(string(response.Body))}
+	}
+	switch status {
+	case http.StatusNotFound, http.StatusGone:
+		classified.Kind, classified.Reason = failure.Retry, failure.NotFound
+	case http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusRequestURITooLong,
+		http.StatusUnprocessableEntity, http.StatusLocked:
+		classified.Kind, classified.Reason = failure.Retry, failure.Rejected
+	case http.StatusInternalServerError, http.StatusForbidden, http.StatusGatewayTimeout, http.StatusRequestTimeout:
+		classified.Kind, classified.Reason = failure.Ambiguous, failure.CallFailed
+	default:
+		// 401, 429, 502, 503, a redirect, and every status that says nothing about the event.
+		classified.Kind, classified.Reason = failure.Outage, failure.Unavailable
+	}
+	return classified
+}
+
+// Malformed reports a 2xx reply that is not the contract's, which is an outage.
+func (c *Client) Malformed(request Request, cause error) *failure.Error {
+	err := fmt.Errorf("the reply is not the contract's: %s", c.Excerpt(cause.Error()))
+	return coded(failure.Down(c.system, c.describe(request, err)), "malformed-reply")
+}
+
+// describe leaves out the endpoint's URL, whose path or query may be a credential.
+func (c *Client) describe(request Request, err error) error {
+	path, _, _ := strings.Cut(request.Path, "?")
+	return fmt.Errorf("%s: %s: %w", c.system, strings.TrimSpace(request.Method+" "+path), err)
+}
+
+func coded(classified *failure.Error, code string) *failure.Error {
+	classified.Code = code
+	return classified
+}
+
+// neverSent reports whether the request cannot have reached the system.
+func neverSent(err error) bool {
+	if operation, ok := errors.AsType[*net.OpError](err); ok {
+		// "remote error" is a TLS alert, such as for a client certificate that the server does not accept.
+		return operation.Op == "dial" || operation.Op == "proxyconnect" || operation.Op == "remote error"
+	}
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	return untrusted || notTLS || errors.Is(err, http.ErrSchemeMismatch) || errors.Is(err, errProxyRefused)
+}
+
+func retryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseInt(header, 10, 64); err == nil {
+		return time.Duration(min(max(seconds, 0), int64(maxRetryAfter/time.Second))) * time.Second
+	}
+	if when, err := http.ParseTime(header); err == nil {
+		return min(max(time.Until(when), 0), maxRetryAfter)
+	}
+	return 0
+}
+
+func isHTML(response Response) bool {
+	return strings.HasPrefix(response.Header.Get("Content-Type"), "text/html")
+}
+
+var passwordInput = regexp.MustCompile(`(?i)<input[^>]+type\s*=\s*["']?password|<title>[^<]*(log ?[io]n|sign.?[io]n|anmeld)`)
+
+func isLoginPage(response Response) bool {
+	return isHTML(response) && passwordInput.Match(response.Body)
+}

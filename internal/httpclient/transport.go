@@ -1,0 +1,76 @@
+package httpclient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/internal/secret"
+	"github.com/fscd-adapter/fscd-adapter/internal/tlsconfig"
+)
+
+// idleConnections is above any number of calls at once, or each burst would dial anew and run out of ports.
+const idleConnections = 1024
+
+var errProxyRefused = errors.New("the proxy refused the tunnel")
+
+func newHTTPClient(endpoint config.Endpoint, trust config.TLS, redactor *redactor) (*http.Client, error) {
+	tlsSettings, err := tlsconfig.New(trust)
+	if err != nil {
+		return nil, fmt.Errorf("tls.%w", err)
+	}
+	// Dialling gives up before the call does, so that "no connection" is not taken for a lost reply.
+	connectTimeout := min(10*time.Second, endpoint.Timeout/2)
+	transport := &http.Transport{
+		DialContext:         (&net.Dialer{Timeout: connectTimeout, KeepAlive: 30 * time.Second}).DialContext,
+		TLSClientConfig:     tlsSettings,
+		TLSHandshakeTimeout: connectTimeout,
+		MaxIdleConnsPerHost: idleConnections,
+		// Shorter than common servers' keep-alive: a POST on a connection that the server is closing is a lost reply.
+		IdleConnTimeout:        15 * time.Second,
+		MaxResponseHeaderBytes: 256 << 10,
+		DisableCompression:     true,
+	}
+	if endpoint.Proxy.URL != "" {
+		if transport.Proxy, err = newProxy(endpoint.Proxy, redactor); err != nil {
+			return nil, err
+		}
+		transport.OnProxyConnectResponse = func(_ context.Context, _ *url.URL, _ *http.Request, response *http.Response) error {
+			if response.StatusCode != http.StatusOK {
+				return fmt.Errorf("%w with HTTP %d", errProxyRefused, response.StatusCode)
+			}
+			return nil
+		}
+	}
+	return &http.Client{
+		Transport: transport,
+		// A POST answered 302 would become a GET, and the login page would look like success.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}, nil
+}
+
+func newProxy(proxy config.Proxy, redactor *redactor) (func(*http.Request) (*url.URL, error), error) {
+	address, err := url.Parse(proxy.URL)
+	if err != nil {
+		return nil, err
+	}
+	if proxy.Username == "" {
+		return http.ProxyURL(address), nil
+	}
+	password, err := secret.NewCache(proxy.Password)
+	if err != nil {
+		return nil, fmt.Errorf("proxy.password: %w", err)
+	}
+	return func(*http.Request) (*url.URL, error) {
+		current := password.Reveal()
+		redactor.addLogin(proxy.Username, current)
+		withLogin := *address
+		withLogin.User = url.UserPassword(proxy.Username, current)
+		return &withLogin, nil
+	}, nil
+}

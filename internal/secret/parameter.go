@@ -1,0 +1,8 @@
+package secret
+
+import "regexp"
+
+var parameterName = regexp.MustCompile(`(?i)pass|pwd|secret|token|key$|^sig|auth|credential`)
+
+// IsParameter reports whether a URL's query parameter, such as sap-password, is a credential by its name.
+func IsParameter(name string) bool { return parameterName.MatchString(name) }

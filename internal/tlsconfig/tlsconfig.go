@@ -1,0 +1,49 @@
+// Package tlsconfig builds the client side of TLS, for HTTP and Kafka alike.
+package tlsconfig
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"os"
+	"sync/atomic"
+
+	"github.com/fscd-adapter/fscd-adapter/config"
+)
+
+// New reads the files that cfg names. The client certificate is read again for
+// every new connection, so a rotated one needs no restart.
+func New(cfg config.TLS) (*tls.Config, error) {
+	settings := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: cfg.ServerName}
+	if cfg.CAFile != "" {
+		authorities, err := os.ReadFile(cfg.CAFile)
+		if err != nil {
+			return nil, fmt.Errorf("ca_file: %w", err)
+		}
+		settings.RootCAs = x509.NewCertPool()
+		if !settings.RootCAs.AppendCertsFromPEM(authorities) {
+			return nil, fmt.Errorf("ca_file: %s holds no PEM certificate", cfg.CAFile)
+		}
+	}
+	if cfg.CertFile == "" {
+		return settings, nil
+	}
+
+	var current atomic.Pointer[tls.Certificate]
+	load := func() error {
+		pair, err := tls.LoadX509KeyPair(cfg.CertFile, cfg.KeyFile)
+		if err == nil {
+			current.Store(&pair)
+		}
+		return err
+	}
+	if err := load(); err != nil {
+		return nil, fmt.Errorf("cert_file %s with key_file %s: %w", cfg.CertFile, cfg.KeyFile, err)
+	}
+	settings.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		// Halfway through a rotation the two files do not match, and the last pair still serves.
+		_ = load()
+		return current.Load(), nil
+	}
+	return settings, nil
+}
