@@ -1,0 +1,141 @@
+// Package board is the little state that a group's instances and its operators
+// share, as JSON documents on the compacted topic <group>.state.
+package board
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/IBM/sarama"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+)
+
+const formatVersion = 1
+
+type envelope struct {
+	Format int             `json:"format"`
+	Value  json.RawMessage `json:"value"`
+}
+
+// Spec is the board's topic.
+func Spec(group string) kafka.Topic {
+	return kafka.Topic{
+		Name: group + ".state", Partitions: 1,
+		Required: map[string]string{"cleanup.policy": "compact"},
+		// Reports come every second, and every reader starts at the oldest record.
+		Preferred: map[string]string{"segment.bytes": "1048576", "segment.ms": "600000", "min.cleanable.dirty.ratio": "0.1"},
+	}
+}
+
+// Board is a copy of the topic as of the last Refresh. It is safe for concurrent use.
+type Board struct {
+	client sarama.Client
+	topic  string
+
+	refreshing sync.Mutex
+	next       int64
+
+	mutex     sync.RWMutex
+	documents map[string][]byte
+}
+
+// New returns an empty copy of a group's board. The client must come from kafka.Connect.
+func New(client sarama.Client, group string) *Board {
+	return &Board{client: client, topic: Spec(group).Name, next: sarama.OffsetOldest, documents: map[string][]byte{}}
+}
+
+// Refresh reads what was written since the last call. A board whose topic does not exist yet is empty.
+func (b *Board) Refresh(ctx context.Context) error {
+	b.refreshing.Lock()
+	defer b.refreshing.Unlock()
+	if b.next == sarama.OffsetOldest {
+		if _, err := kafka.Partitions(b.client, b.topic); errors.Is(err, sarama.ErrUnknownTopicOrPartition) {
+			return nil
+		}
+	}
+	next, err := kafka.Scan(ctx, b.client, b.topic, 0, b.next, kafka.ToStable, func(record *kafka.Record) error {
+		b.mutex.Lock()
+		defer b.mutex.Unlock()
+		if record.Value == nil {
+			delete(b.documents, string(record.Key))
+		} else {
+			b.documents[string(record.Key)] = bytes.Clone(record.Value)
+		}
+		return nil
+	})
+	b.next = next
+	if errors.Is(err, sarama.ErrOffsetOutOfRange) {
+		b.next = sarama.OffsetOldest
+	}
+	return err
+}
+
+// Get returns the document under key, and whether there is one.
+func Get[T any](b *Board, key string) (document T, found bool, err error) {
+	b.mutex.RLock()
+	defer b.mutex.RUnlock()
+	stored, found := b.documents[key]
+	if found {
+		document, err = decode[T](b.topic, key, stored)
+	}
+	return document, found, err
+}
+
+// All returns the documents whose key starts with prefix, by the rest of the key.
+func All[T any](b *Board, prefix string) (map[string]T, error) {
+	b.mutex.RLock()
+	defer b.mutex.RUnlock()
+	documents := map[string]T{}
+	for key, stored := range b.documents {
+		if rest, ok := strings.CutPrefix(key, prefix); ok {
+			document, err := decode[T](b.topic, key, stored)
+			if err != nil {
+				return nil, err
+			}
+			documents[rest] = document
+		}
+	}
+	return documents, nil
+}
+
+func decode[T any](topic, key string, stored []byte) (document T, err error) {
+	var wrapped envelope
+	if err = json.Unmarshal(stored, &wrapped); err == nil && wrapped.Format != formatVersion {
+		err = fmt.Errorf("format version %d is not known to this release, which reads version %d", wrapped.Format, formatVersion)
+	}
+	if err == nil {
+		err = json.Unmarshal(wrapped.Value, &document)
+	}
+	if err != nil {
+		return document, &kafka.FixError{Problem: fmt.Sprintf("%s, key %q: %v", topic, key, err)}
+	}
+	return document, nil
+}
+
+// Put stores a document and refreshes the copy. The last writer wins.
+func Put[T any](ctx context.Context, b *Board, key string, document T) error {
+	value, err := json.Marshal(document)
+	if err == nil {
+		value, err = json.Marshal(envelope{Format: formatVersion, Value: value})
+	}
+	if err != nil {
+		return err
+	}
+	return b.write(ctx, key, value)
+}
+
+// Delete removes a document and refreshes the copy.
+func (b *Board) Delete(ctx context.Context, key string) error { return b.write(ctx, key, nil) }
+
+func (b *Board) write(ctx context.Context, key string, value []byte) error {
+	if err := kafka.Append(ctx, b.client, kafka.Record{Topic: b.topic, Key: []byte(key), Value: value}); err != nil {
+		return err
+	}
+	return b.Refresh(ctx)
+}

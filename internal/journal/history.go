@@ -1,0 +1,96 @@
+package journal
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+)
+
+// Outcome is how a request ended.
+type Outcome string
+
+// The outcomes of a request.
+const (
+	// Posted is a replay that went through.
+	Posted Outcome = "posted"
+	// FailedAgain is a replay that is a dead letter again.
+	FailedAgain Outcome = "failed"
+	// Applied is any other request that took effect, and a replay that now
+	// waits as any retry does.
+	Applied Outcome = "applied"
+	// Superseded is a request that came second or found nothing to act on.
+	Superseded Outcome = "superseded"
+)
+
+// Action is one line of the history.
+type Action struct {
+	Order
+
+	Format  int       `json:"format"`
+	Verb    Verb      `json:"verb"`
+	Outcome Outcome   `json:"outcome"`
+	Ended   time.Time `json:"ended"`
+	// Event is the event acted on. For a repost only its position means nothing.
+	Event   *ID    `json:"event,omitempty"`
+	Key     string `json:"key,omitempty"`
+	EventID string `json:"eventId,omitempty"`
+	// Detail is the error of a failed replay, what was discarded, or what else
+	// a reader needs to know.
+	Detail string `json:"detail,omitempty"`
+	// Count is how many events a repost queued.
+	Count int `json:"count,omitempty"`
+	// Corrected is the value that a replay delivered in place of the source's.
+	Corrected []byte `json:"corrected,omitempty"`
+}
+
+// Record returns the action as a record for partition 0 of the consumer's history.
+func (a Action) Record(consumer Consumer) kafka.Record {
+	a.Format = FormatVersion
+	return kafka.Record{Topic: consumer.HistoryTopic(), Key: []byte(a.Ticket), Value: mustJSON(a)}
+}
+
+// DecodeAction reads a record of the history.
+func DecodeAction(record *kafka.Record) (Action, error) {
+	var action Action
+	err := json.Unmarshal(record.Value, &action)
+	return action, versioned(record, action.Format, err)
+}
+
+// DelayThreshold is how long after its own time an event must finish to be recorded in a Delay.
+const DelayThreshold = 5 * time.Second
+
+// Delay names events that finished well after their own time: retries,
+// replays, a backlog. The record's time is just after they finished. A repost
+// needs them, because what SAP lost depends on when it was posted.
+type Delay struct {
+	Format    int    `json:"format"`
+	Consumer  string `json:"consumer,omitempty"`
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	Spans     []Span `json:"spans"`
+}
+
+// Record returns the delay as a record for partition 0 of the consumer's delays.
+func (d Delay) Record(consumer Consumer) kafka.Record {
+	d.Format, d.Consumer = FormatVersion, consumer.Name
+	return kafka.Record{Topic: consumer.DelaysTopic(), Value: mustJSON(d)}
+}
+
+// DecodeDelay reads a record of the delays topic.
+func DecodeDelay(record *kafka.Record) (Delay, error) {
+	var delay Delay
+	err := json.Unmarshal(record.Value, &delay)
+	return delay, versioned(record, delay.Format, err)
+}
+
+func versioned(record *kafka.Record, format int, err error) error {
+	if format > FormatVersion {
+		err = newerFormat(format)
+	}
+	if err != nil {
+		return fmt.Errorf("%s offset %d: %w", record.Topic, record.Offset, err)
+	}
+	return nil
+}

@@ -1,0 +1,66 @@
+package journal
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+)
+
+const (
+	// Headroom is the most that the adapter adds to a record that it copies.
+	Headroom = 256 << 10
+	// roomyMessageBytes leaves room for records that fit the source only because they were compressed.
+	roomyMessageBytes = 8 << 20
+	// DelayRetention is how far back a repost knows of delayed events.
+	DelayRetention = 35 * 24 * time.Hour
+)
+
+// RetrySpec is the journal of a source topic with the given partitions and max.message.bytes.
+func (c Consumer) RetrySpec(source string, partitions int32, messageBytes int) kafka.Topic {
+	return kafka.Topic{
+		Name: c.RetryTopic(source), Partitions: partitions, MessageBytes: messageBytes + Headroom,
+		Required: map[string]string{"cleanup.policy": "compact"},
+		Preferred: map[string]string{
+			"max.message.bytes": roomFor(messageBytes),
+			// The active segment is never compacted, and a new owner reads all of it.
+			"segment.bytes": strconv.Itoa(max(16<<20, 2*messageBytes)),
+			"segment.ms":    millis(time.Hour),
+		},
+	}
+}
+
+// DeadLetterSpec is the dead-letter topic of such a source topic.
+func (c Consumer) DeadLetterSpec(source string, partitions int32, messageBytes int, retention time.Duration) kafka.Topic {
+	if retention == 0 {
+		retention = 90 * 24 * time.Hour
+	}
+	return kafka.Topic{
+		Name: c.DeadLetterTopic(source), Partitions: partitions, MessageBytes: messageBytes + Headroom,
+		// Compaction would keep one dead letter for each policy, and refuse those with no key.
+		Required:  map[string]string{"cleanup.policy": "delete"},
+		Preferred: map[string]string{"retention.ms": millis(retention), "max.message.bytes": roomFor(messageBytes)},
+	}
+}
+
+// HistorySpec is the history topic, which never expires.
+func (c Consumer) HistorySpec() kafka.Topic {
+	return kafka.Topic{
+		Name: c.HistoryTopic(), Partitions: 1,
+		Required:  map[string]string{"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"},
+		Preferred: map[string]string{"max.message.bytes": roomFor(0)},
+	}
+}
+
+// DelaysSpec is the topic of Delays.
+func (c Consumer) DelaysSpec() kafka.Topic {
+	return kafka.Topic{
+		Name: c.DelaysTopic(), Partitions: 1,
+		Required:  map[string]string{"cleanup.policy": "delete"},
+		Preferred: map[string]string{"retention.ms": millis(DelayRetention)},
+	}
+}
+
+func roomFor(messageBytes int) string { return strconv.Itoa(max(roomyMessageBytes, messageBytes+Headroom)) }
+
+func millis(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }

@@ -1,0 +1,172 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/IBM/sarama"
+)
+
+const (
+	pageBytes = 256 << 10
+	// fetchVersion is the oldest that carries every compression codec.
+	fetchVersion = 10
+	// stablePoll is the wait for a transaction's marker, which follows its commit within milliseconds.
+	stablePoll = 10 * time.Millisecond
+)
+
+// Page is the committed records of a stretch of one partition.
+type Page struct {
+	Records []Record
+	// Next is the offset after the page. Markers, aborted transactions and
+	// compaction leave gaps, so it may be far beyond the last record.
+	Next int64
+	// Stable is where committed data ends: the first open transaction, or End.
+	Stable int64
+	// End is the offset that the next record will get.
+	End int64
+}
+
+// Fetch reads one page from offset on and does not wait for new records.
+// Unlike sarama's consumer it tells how far it has read, so a reader knows
+// when it is at the end.
+func Fetch(ctx context.Context, client sarama.Client, topic string, partition int32, offset int64) (Page, error) {
+	var page Page
+	err := withLeader(ctx, client, topic, func() error {
+		leader, epoch, err := client.LeaderAndEpoch(topic, partition)
+		if err != nil {
+			return err
+		}
+		request := &sarama.FetchRequest{
+			Version: fetchVersion, MaxBytes: pageBytes, Isolation: sarama.ReadCommitted, SessionEpoch: -1,
+		}
+		request.AddBlock(topic, partition, offset, pageBytes, epoch)
+		response, err := leader.Fetch(request)
+		if err != nil {
+			_ = leader.Close() // sarama reconnects only a closed broker
+			return err
+		}
+		block := response.GetBlock(topic, partition)
+		switch {
+		case block == nil:
+			return sarama.ErrIncompleteResponse
+		case !errors.Is(block.Err, sarama.ErrNoError):
+			return block.Err
+		}
+		page, err = readBlock(block, topic, partition, offset)
+		return err
+	})
+	if err != nil {
+		return Page{}, fmt.Errorf("read %s partition %d at offset %d: %w", topic, partition, offset, err)
+	}
+	return page, nil
+}
+
+func readBlock(block *sarama.FetchResponseBlock, topic string, partition int32, offset int64) (Page, error) {
+	page := Page{Next: offset, Stable: block.LastStableOffset, End: block.HighWaterMarkOffset}
+	if len(block.RecordsSet) == 0 {
+		page.Next = max(offset, endOfEmptyBatches(block))
+	}
+	pending := slices.SortedFunc(slices.Values(block.AbortedTransactions), func(a, b *sarama.AbortedTransaction) int {
+		return cmp.Compare(a.FirstOffset, b.FirstOffset)
+	})
+	aborted := map[int64]bool{}
+	for _, records := range block.RecordsSet {
+		batch := records.RecordBatch
+		if batch == nil {
+			return Page{}, errors.New("records are in a format from before Kafka 0.11")
+		}
+		if batch.PartialTrailingRecord {
+			page.Next = max(page.Next, batch.FirstOffset)
+			break
+		}
+		page.Next = max(page.Next, batch.LastOffset()+1)
+		for len(pending) > 0 && pending[0].FirstOffset <= batch.LastOffset() {
+			aborted[pending[0].ProducerID] = true
+			pending = pending[1:]
+		}
+		switch {
+		case batch.Control:
+			delete(aborted, batch.ProducerID)
+		case !batch.IsTransactional || !aborted[batch.ProducerID]:
+			page.Records = appendBatch(page.Records, batch, topic, partition, offset)
+		}
+	}
+	return page, nil
+}
+
+// endOfEmptyBatches returns the offset after batches that compaction emptied.
+// Sarama drops them and keeps their end unexported; guessing it could skip a record.
+func endOfEmptyBatches(block *sarama.FetchResponseBlock) int64 {
+	next := reflect.ValueOf(block).Elem().FieldByName("recordsNextOffset")
+	if next.IsNil() {
+		return 0
+	}
+	return next.Elem().Int()
+}
+
+func appendBatch(records []Record, batch *sarama.RecordBatch, topic string, partition int32, from int64) []Record {
+	records = slices.Grow(records, len(batch.Records))
+	for _, record := range batch.Records {
+		offset := batch.FirstOffset + record.OffsetDelta
+		if offset < from {
+			continue
+		}
+		at := batch.FirstTimestamp.Add(record.TimestampDelta)
+		if batch.LogAppendTime {
+			at = batch.MaxTimestamp
+		}
+		records = append(records, Record{
+			Topic: topic, Partition: partition, Offset: offset, Time: at,
+			Key: record.Key, Value: record.Value, Headers: fromHeaders(record.Headers),
+		})
+	}
+	return records
+}
+
+// ToStable as Scan's end reads all that is committed, up to the first open transaction.
+const ToStable int64 = -1
+
+// Scan visits the committed records from offset from (or sarama.OffsetOldest)
+// up to, not including, offset to (or ToStable), and returns the offset to go
+// on from. It waits for a transaction that is open before to. A record's bytes
+// share memory with its page: copy what is kept.
+func Scan(ctx context.Context, client sarama.Client, topic string, partition int32, from, to int64, visit func(*Record) error) (int64, error) {
+	if from == sarama.OffsetOldest {
+		oldest, err := Offset(ctx, client, topic, partition, sarama.OffsetOldest)
+		if err != nil {
+			return from, err
+		}
+		from = oldest
+	}
+	for to == ToStable || from < to {
+		page, err := Fetch(ctx, client, topic, partition, from)
+		if err != nil {
+			return from, err
+		}
+		for i := range page.Records {
+			record := &page.Records[i]
+			if to != ToStable && record.Offset >= to {
+				return to, nil
+			}
+			if err := visit(record); err != nil {
+				return record.Offset, err
+			}
+		}
+		if to == ToStable && page.Next >= page.Stable {
+			return page.Next, nil
+		}
+		if page.Next == from {
+			if err := Sleep(ctx, stablePoll); err != nil {
+				return from, err
+			}
+		}
+		from = page.Next
+	}
+	return to, nil
+}

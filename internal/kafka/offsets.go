@@ -1,0 +1,144 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/IBM/sarama"
+	"github.com/cenkalti/backoff/v4"
+)
+
+// NoOffset is the committed offset of a partition that has none.
+const NoOffset int64 = -1
+
+// leaderPatience covers a leader election, not an outage.
+const leaderPatience = 10 * time.Second
+
+// Offset returns a partition's sarama.OffsetOldest or sarama.OffsetNewest.
+func Offset(ctx context.Context, client sarama.Client, topic string, partition int32, which int64) (int64, error) {
+	var offset int64
+	err := withLeader(ctx, client, topic, func() (err error) {
+		offset, err = client.GetOffset(topic, partition, which)
+		return err
+	})
+	if err != nil {
+		return 0, fmt.Errorf("offsets of %s partition %d: %w", topic, partition, err)
+	}
+	return offset, nil
+}
+
+// OffsetAt returns the first offset with a time of at or later, or the end if there is none.
+func OffsetAt(ctx context.Context, client sarama.Client, topic string, partition int32, at time.Time) (int64, error) {
+	// The end is read first, or a record that arrives in between would be left out.
+	end, err := Offset(ctx, client, topic, partition, sarama.OffsetNewest)
+	if err != nil {
+		return 0, err
+	}
+	offset, err := Offset(ctx, client, topic, partition, max(at.UnixMilli(), 0))
+	if offset < 0 {
+		offset = end
+	}
+	return offset, err
+}
+
+// Partitions asks the brokers how many partitions a topic has now.
+// For a missing topic the error is sarama.ErrUnknownTopicOrPartition.
+func Partitions(client sarama.Client, topic string) (int32, error) {
+	// The client's own refresh would retry a missing topic for most of a second.
+	broker := client.LeastLoadedBroker()
+	if broker == nil {
+		var err error
+		if broker, err = client.RefreshController(); err != nil {
+			return 0, fmt.Errorf("topic %s: %w", topic, err)
+		}
+	}
+	response, err := broker.GetMetadata(sarama.NewMetadataRequest(client.Config().Version, []string{topic}))
+	switch {
+	case err != nil:
+		_ = broker.Close() // sarama reconnects only a closed broker
+	case len(response.Topics) != 1:
+		err = sarama.ErrIncompleteResponse
+	case !errors.Is(response.Topics[0].Err, sarama.ErrNoError):
+		err = response.Topics[0].Err
+	default:
+		return int32(len(response.Topics[0].Partitions)), nil
+	}
+	return 0, fmt.Errorf("topic %s: %w", topic, err)
+}
+
+// Committed returns a group's offset, or NoOffset, for each of a topic's first partitions.
+func Committed(client sarama.Client, group, topic string, partitions int32) ([]int64, error) {
+	admin, err := sarama.NewClusterAdminFromClient(client) // closing it would close the client
+	if err != nil {
+		return nil, err
+	}
+	wanted := make([]int32, partitions)
+	for i := range wanted {
+		wanted[i] = int32(i)
+	}
+	response, err := admin.ListConsumerGroupOffsets(group, map[string][]int32{topic: wanted})
+	if err != nil {
+		return nil, fmt.Errorf("offsets of group %s: %w", group, err)
+	}
+	offsets := make([]int64, partitions)
+	for _, partition := range wanted {
+		switch block := response.GetBlock(topic, partition); {
+		case block == nil:
+			offsets[partition] = NoOffset
+		case !errors.Is(block.Err, sarama.ErrNoError):
+			return nil, fmt.Errorf("offsets of group %s on %s: %w", group, topic, block.Err)
+		default:
+			offsets[partition] = block.Offset
+		}
+	}
+	return offsets, nil
+}
+
+// Denied reports whether the brokers refused a login or a right, which no retry mends.
+func Denied(err error) bool {
+	for _, refusal := range []error{
+		sarama.ErrTopicAuthorizationFailed, sarama.ErrGroupAuthorizationFailed, sarama.ErrClusterAuthorizationFailed,
+		sarama.ErrTransactionalIDAuthorizationFailed, sarama.ErrSASLAuthenticationFailed,
+	} {
+		if errors.Is(err, refusal) {
+			return true
+		}
+	}
+	return false
+}
+
+// withLeader repeats a request while a partition's leader is moving.
+func withLeader(ctx context.Context, client sarama.Client, topic string, request func() error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	waits := backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(20*time.Millisecond), backoff.WithMaxInterval(time.Second), backoff.WithMaxElapsedTime(leaderPatience))
+	return backoff.Retry(func() error {
+		err := request()
+		if err == nil {
+			return nil
+		}
+		if Denied(err) || errors.Is(err, sarama.ErrOffsetOutOfRange) || errors.Is(err, sarama.ErrClosedClient) {
+			return backoff.Permanent(err)
+		}
+		if missing := client.RefreshMetadata(topic); errors.Is(missing, sarama.ErrUnknownTopicOrPartition) {
+			return backoff.Permanent(missing)
+		}
+		return err
+	}, backoff.WithContext(waits, ctx))
+}
+
+// Sleep waits for d, or returns the error of ctx when that ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
