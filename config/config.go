@@ -9,6 +9,7 @@ type Config struct {
 	Retry   Retry             `mapstructure:"retry"`
 	HTTP    HTTP              `mapstructure:"http"`
 	Log     Log               `mapstructure:"log"`
+	Tracing *Tracing          `mapstructure:"tracing"`
 	// Mapping is the path of the mapping file. Empty means the default mapping.
 	Mapping        string          `mapstructure:"mapping" config:"path"`
 	PaymentReturns *PaymentReturns `mapstructure:"payment_returns"`

@@ -21,6 +21,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.configPath, "config", "", "configuration `FILE` (default $"+configVariable+")")
 	_ = root.MarkPersistentFlagFilename("config", "yaml", "yml")
 
+	root.AddCommand(a.tokenCommand())
 	root.AddCommand(a.versionCommand())
 
 	return root

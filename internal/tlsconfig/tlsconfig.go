@@ -1,4 +1,4 @@
-// Package tlsconfig builds the client side of TLS, for HTTP and Kafka alike.
+// Package tlsconfig builds the settings of TLS, for HTTP and Kafka alike.
 package tlsconfig
 
 import (
@@ -29,21 +29,42 @@ func New(cfg config.TLS) (*tls.Config, error) {
 		return settings, nil
 	}
 
+	certificate, err := rotating(cfg.CertFile, cfg.KeyFile)
+	if err != nil {
+		return nil, err
+	}
+	settings.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return certificate(), nil }
+	return settings, nil
+}
+
+// NewServer is New for the server's side.
+func NewServer(cfg config.ServerTLS) (*tls.Config, error) {
+	certificate, err := rotating(cfg.CertFile, cfg.KeyFile)
+	if err != nil {
+		return nil, err
+	}
+	return &tls.Config{
+		MinVersion:     tls.VersionTLS12,
+		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return certificate(), nil },
+	}, nil
+}
+
+// rotating returns a function that gives the certificate as the files hold it now.
+func rotating(certFile, keyFile string) (func() *tls.Certificate, error) {
 	var current atomic.Pointer[tls.Certificate]
 	load := func() error {
-		pair, err := tls.LoadX509KeyPair(cfg.CertFile, cfg.KeyFile)
+		pair, err := tls.LoadX509KeyPair(certFile, keyFile)
 		if err == nil {
 			current.Store(&pair)
 		}
 		return err
 	}
 	if err := load(); err != nil {
-		return nil, fmt.Errorf("cert_file %s with key_file %s: %w", cfg.CertFile, cfg.KeyFile, err)
+		return nil, fmt.Errorf("cert_file %s with key_file %s: %w", certFile, keyFile, err)
 	}
-	settings.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+	return func() *tls.Certificate {
 		// Halfway through a rotation the two files do not match, and the last pair still serves.
 		_ = load()
-		return current.Load(), nil
-	}
-	return settings, nil
+		return current.Load()
+	}, nil
 }

@@ -1,0 +1,39 @@
+// Package login decides who is calling the API or the console. It keeps no
+// state, so any instance can answer any request.
+package login
+
+import "context"
+
+// Role is what a user may do.
+type Role string
+
+const (
+	// Viewer may read everything.
+	Viewer Role = "viewer"
+	// Operator may also replay, discard, pause and resume.
+	Operator Role = "operator"
+)
+
+// User is someone who has logged in. Name is what the history records.
+type User struct {
+	Name string `json:"name"`
+	Role Role   `json:"role"`
+}
+
+// May reports whether the user has the role, or one that includes it.
+func (u User) May(role Role) bool {
+	return u.Role == Operator || (u.Role == Viewer && role == Viewer)
+}
+
+type userKey struct{}
+
+// With returns a context that carries the user.
+func With(ctx context.Context, user User) context.Context {
+	return context.WithValue(ctx, userKey{}, user)
+}
+
+// From returns the user of a request that passed the login. Otherwise it is one who may do nothing.
+func From(ctx context.Context) User {
+	user, _ := ctx.Value(userKey{}).(User)
+	return user
+}
