@@ -2,8 +2,6 @@ package config
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"net/netip"
 	"net/url"
 	"strings"
@@ -17,7 +15,7 @@ type Endpoint struct {
 	URL string `mapstructure:"url"`
 	// Timeout covers a whole call, from connecting to the end of the reply.
 	Timeout       time.Duration `mapstructure:"timeout"`
-	MaxReplyBytes int           `mapstructure:"max_reply_bytes"`
+	MaxReplyBytes Bytes         `mapstructure:"max_reply_bytes"`
 	Auth          EndpointAuth  `mapstructure:"auth"`
 	TLS           TLS           `mapstructure:"tls"`
 	Proxy         Proxy         `mapstructure:"proxy"`
@@ -56,9 +54,9 @@ type ClientCredentials struct {
 // TLS names the PEM files of a TLS client.
 type TLS struct {
 	// CAFile replaces the system's certificate authorities.
-	CAFile     string `mapstructure:"ca_file"`
-	CertFile   string `mapstructure:"cert_file"`
-	KeyFile    string `mapstructure:"key_file"`
+	CAFile     string `mapstructure:"ca_file" config:"path"`
+	CertFile   string `mapstructure:"cert_file" config:"path"`
+	KeyFile    string `mapstructure:"key_file" config:"path"`
 	ServerName string `mapstructure:"server_name"`
 }
 
@@ -102,76 +100,91 @@ func isLoopbackURL(text string) bool {
 	return err == nil && IsLoopbackHost(address.Hostname())
 }
 
-// parseHTTPURL never quotes the URL, which may hold a credential.
-func parseHTTPURL(text string) (*url.URL, error) {
+// Validate holds an endpoint that was built in code to the rules of one that was loaded.
+func (e Endpoint) Validate(section string) error { return validate(section, e.check) }
+
+func validate(section string, check func(report)) error {
+	found := &findings{}
+	check(report{findings: found, section: section})
+	return found.err()
+}
+
+func (e *Endpoint) check(r report) {
+	*e = e.WithDefaults()
+	r.atLeast("timeout", e.Timeout, time.Millisecond)
+	r.atLeast("auth.refused_wait", e.Auth.RefusedWait, time.Millisecond)
+	if e.MaxReplyBytes < 0 {
+		r.add("max_reply_bytes", "must be positive")
+	}
+	farProxy := e.Proxy.URL != "" && !isLoopbackURL(e.Proxy.URL)
+	e.checkURL(r, "url", e.URL, e.Auth.checkLogin(r), farProxy)
+	if e.Auth.OAuth2.isSet() {
+		e.checkURL(r, "auth.oauth2.token_url", e.Auth.OAuth2.TokenURL, true, farProxy)
+	}
+	if e.Proxy != (Proxy{}) {
+		e.checkURL(r, "proxy.url", e.Proxy.URL, e.Proxy.Username != "", false)
+		if (e.Proxy.Username != "") != e.Proxy.Password.IsSet() {
+			r.add("proxy", "takes both username and password, or neither")
+		}
+	}
+	if e.TLS != (TLS{}) && strings.HasPrefix(strings.ToLower(e.URL), "http:") {
+		r.add("tls", "has no effect, because url is not https")
+	}
+}
+
+// checkURL never quotes the URL, which may hold a credential.
+func (e *Endpoint) checkURL(r report, key, text string, hasLogin, farProxy bool) {
+	if !r.required(key, text) {
+		return
+	}
 	address, err := url.Parse(text)
-	switch {
-	case text == "":
-		return nil, errors.New("is required")
-	case err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Hostname() == "" || address.Fragment != "":
-		return nil, errors.New("must be a URL such as https://host:port/path")
-	case address.User != nil:
-		return nil, errors.New("must not hold a login: give it as username and password")
+	if err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Hostname() == "" || strings.Contains(text, "#") {
+		r.add(key, "must be a URL such as https://host:port/path")
+		return
 	}
-	return address, nil
+	if address.User != nil {
+		r.add(key, "must not hold a login: give it as username and password")
+	}
+	for name := range address.Query() {
+		hasLogin = hasLogin || secret.IsParameter(name)
+	}
+	exposed := address.Scheme == "http" && (farProxy || !IsLoopbackHost(address.Hostname()))
+	if hasLogin && exposed && !e.AllowCleartextCredentials {
+		r.add(key, "would send credentials over the network in clear text: use https, or set %s to true", join(r.section, "allow_cleartext_credentials"))
+	}
 }
 
-// Problems lists what is wrong with the endpoint at the configuration path. It opens no file and no connection.
-func (e Endpoint) Problems(path string) []error {
-	var problems []error
-	report := func(key, text string) { problems = append(problems, fmt.Errorf("%s.%s: %s", path, key, text)) }
-	require := func(holds bool, key, text string) {
-		if !holds {
-			report(key, text)
+// checkLogin returns whether there is a login.
+func (a EndpointAuth) checkLogin(r report) bool {
+	ways := 0
+	if a.Basic != (BasicAuth{}) {
+		ways++
+		r.required("auth.basic.username", a.Basic.Username)
+		r.required("auth.basic.password", string(a.Basic.Password))
+		if strings.Contains(a.Basic.Username, ":") {
+			r.add("auth.basic.username", "cannot hold a colon")
 		}
 	}
-	checkURL := func(key, text string, hasLogin, leavesHost bool) {
-		address, err := parseHTTPURL(text)
-		if err != nil {
-			report(key, err.Error())
-			return
-		}
-		for name := range address.Query() {
-			hasLogin = hasLogin || secret.IsParameter(name)
-		}
-		exposed := address.Scheme == "http" && (leavesHost || !IsLoopbackHost(address.Hostname()))
-		require(!hasLogin || !exposed || e.AllowCleartextCredentials, key,
-			"credentials would cross the network in clear text: use https, or set "+path+".allow_cleartext_credentials: true")
+	if a.Bearer.IsSet() {
+		ways++
 	}
-
-	basic, oauth2, proxy := e.Auth.Basic, e.Auth.OAuth2, e.Proxy
-	hasBasic := basic != BasicAuth{}
-	hasOAuth2 := oauth2.TokenURL != "" || oauth2.ClientID != "" || oauth2.ClientSecret.IsSet()
-	proxied := proxy.URL != ""
-	checkURL("url", e.URL, hasBasic || hasOAuth2 || e.Auth.Bearer.IsSet(), proxied && !isLoopbackURL(proxy.URL))
-	require(e.Timeout >= 0, "timeout", "must be positive")
-	require(e.MaxReplyBytes >= 0, "max_reply_bytes", "must be positive")
-	require(e.Auth.RefusedWait >= 0, "auth.refused_wait", "must be positive")
-	mixed := (hasBasic && hasOAuth2) || (e.Auth.Bearer.IsSet() && (hasBasic || hasOAuth2))
-	require(!mixed, "auth", "takes one of basic, bearer and oauth2")
-	if hasBasic {
-		require(basic.Username != "" && !strings.Contains(basic.Username, ":"), "auth.basic.username", "is required, and cannot hold a colon")
-		require(basic.Password.IsSet(), "auth.basic.password", "is required")
+	if a.OAuth2.isSet() {
+		ways++
+		r.required("auth.oauth2.client_id", a.OAuth2.ClientID)
+		r.required("auth.oauth2.client_secret", string(a.OAuth2.ClientSecret))
 	}
-	if hasOAuth2 {
-		checkURL("auth.oauth2.token_url", oauth2.TokenURL, true, proxied && !isLoopbackURL(proxy.URL))
-		require(oauth2.ClientID != "", "auth.oauth2.client_id", "is required")
-		require(oauth2.ClientSecret.IsSet(), "auth.oauth2.client_secret", "is required")
-		problems = append(problems, oauth2.TLS.Problems(path+".auth.oauth2.tls")...)
+	if ways > 1 {
+		r.add("auth", "takes only one of basic, bearer and oauth2")
 	}
-	if proxy != (Proxy{}) {
-		checkURL("proxy.url", proxy.URL, proxy.Username != "", false)
-		require((proxy.Username != "") == proxy.Password.IsSet(), "proxy", "takes both username and password, or neither")
-	}
-	plain := strings.HasPrefix(strings.ToLower(e.URL), "http:")
-	require(e.TLS == TLS{} || !plain, "tls", "has no effect, because url is not https")
-	return append(problems, e.TLS.Problems(path+".tls")...)
+	return ways > 0
 }
 
-// Problems lists what is wrong with the section at the configuration path.
-func (t TLS) Problems(path string) []error {
+func (c ClientCredentials) isSet() bool {
+	return c.TokenURL != "" || c.ClientID != "" || c.ClientSecret.IsSet()
+}
+
+func (t *TLS) check(r report) {
 	if (t.CertFile == "") != (t.KeyFile == "") {
-		return []error{fmt.Errorf("%s: takes both cert_file and key_file, or neither", path)}
+		r.add("", "takes both cert_file and key_file, or neither")
 	}
-	return nil
 }

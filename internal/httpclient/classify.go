@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fscd-adapter/fscd-adapter/config"
 	"github.com/fscd-adapter/fscd-adapter/internal/failure"
 )
 
@@ -32,7 +33,7 @@ func (c *Client) classify(ctx context.Context, request Request, response Respons
 	case errors.Is(ctx.Err(), context.Canceled):
 		return failure.New(failure.Interrupted, failure.Unclassified, c.describe(request, context.Canceled))
 	case errors.Is(err, errReplyTooLarge):
-		err = c.describe(request, fmt.Errorf("the reply is larger than max_reply_bytes (%d)", c.maxReply))
+		err = c.describe(request, fmt.Errorf("the reply is larger than max_reply_bytes (%s)", config.Bytes(c.maxReply)))
 		if request.Method == http.MethodGet {
 			return failure.New(failure.Permanent, failure.TooLarge, err)
 		}
@@ -70,19 +71,27 @@ func (c *Client) classifyStatus(request Request, response Response) *failure.Err
 	if len(response.Body) > 0 && !isHTML(response) {
 		classified.Messages = []string{c.Excerpt(string(response.Body))}
 	}
+	classified.Kind, classified.Reason = kindOf(status, request.Shared)
+	return classified
+}
+
+func kindOf(status int, shared bool) (failure.Kind, failure.Reason) {
 	switch status {
 	case http.StatusNotFound, http.StatusGone:
-		classified.Kind, classified.Reason = failure.Retry, failure.NotFound
+		if !shared {
+			return failure.Retry, failure.NotFound
+		}
 	case http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusRequestURITooLong,
 		http.StatusUnprocessableEntity, http.StatusLocked:
-		classified.Kind, classified.Reason = failure.Retry, failure.Rejected
+		if !shared {
+			return failure.Retry, failure.Rejected
+		}
+		return failure.Ambiguous, failure.CallFailed
 	case http.StatusInternalServerError, http.StatusForbidden, http.StatusGatewayTimeout, http.StatusRequestTimeout:
-		classified.Kind, classified.Reason = failure.Ambiguous, failure.CallFailed
-	default:
-		// 401, 429, 502, 503, a redirect, and every status that says nothing about the event.
-		classified.Kind, classified.Reason = failure.Outage, failure.Unavailable
+		return failure.Ambiguous, failure.CallFailed
 	}
-	return classified
+	// 401, 429, 502, 503, a redirect, and every status that says nothing about the event.
+	return failure.Outage, failure.Unavailable
 }
 
 // Malformed reports a 2xx reply that is not the contract's, which is an outage.

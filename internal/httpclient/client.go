@@ -42,6 +42,8 @@ type Request struct {
 	Header http.Header
 	// Body must not change afterwards: net/http may read it after a call has timed out.
 	Body []byte
+	// Shared marks a call that carries many events to a fixed path, so that no status can charge one of them.
+	Shared bool
 
 	// public marks a path that may answer without looking at the credentials.
 	public bool
@@ -61,7 +63,7 @@ var (
 
 // New returns a client for the endpoint, and makes no connection. Failures carry system as their System.
 func New(system string, endpoint config.Endpoint) (*Client, error) {
-	if err := errors.Join(endpoint.Problems(system)...); err != nil {
+	if err := endpoint.Validate(system); err != nil {
 		return nil, err
 	}
 	endpoint = endpoint.WithDefaults()
@@ -196,7 +198,7 @@ func (c *Client) exchange(ctx context.Context, request Request, target string, a
 		return Response{}, err
 	}
 	raw := reply.RawResponse
-	defer raw.Body.Close() //nolint:errcheck // The body has been read, or is not wanted.
+	defer raw.Body.Close()
 	body, err := readBody(raw, c.maxReply)
 	return Response{Status: raw.StatusCode, Header: raw.Header, Body: body}, err
 }

@@ -79,7 +79,7 @@ func (r *redactor) redact(text string) string {
 func newReplacer(secrets []string) *strings.Replacer {
 	var spellings []string
 	for _, value := range secrets {
-		quoted, _ := json.Marshal(value) //nolint:errchkjson // A string always marshals.
+		quoted, _ := json.Marshal(value)
 		plainJSON := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value)
 		escaped := html.EscapeString(value)
 		spellings = append(spellings, value, string(quoted[1:len(quoted)-1]), plainJSON, strings.ReplaceAll(plainJSON, "/", `\/`),
@@ -116,6 +116,13 @@ func (r *redactor) cause(err error) error {
 
 // Redact hides the client's credentials in text that the system sent.
 func (c *Client) Redact(text string) string { return c.redactor.redact(text) }
+
+// RedactAll is Redact for several texts, in place.
+func (c *Client) RedactAll(texts ...*string) {
+	for _, text := range texts {
+		*text = c.Redact(*text)
+	}
+}
 
 // Excerpt makes text that the system sent fit for an error: redacted, printable, one short line.
 func (c *Client) Excerpt(text string) string { return c.redactor.excerpt(text) }

@@ -1,0 +1,156 @@
+package fscdtest
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/fscd-adapter/fscd-adapter/fscd"
+)
+
+// Entry is one committed row.
+type Entry struct {
+	Row fscd.Row
+	// Call numbers the commits from 1, of items and objects together.
+	Call int
+	At   time.Time
+}
+
+type storedRow struct {
+	row      packedRow
+	call     int
+	unixNano int64
+}
+
+// ledger is everything committed, in order. The maps follow from the two logs.
+type ledger struct {
+	commits        int
+	items, objects []storedRow
+	itemAt         map[string]int
+	relations      map[string]bool
+}
+
+func newLedger() ledger { return ledger{itemAt: map[string]int{}, relations: map[string]bool{}} }
+
+func (l *ledger) commit(operation Operation, rows []packedRow, at time.Time) {
+	l.commits++
+	for _, row := range rows {
+		l.store(operation, storedRow{row: row, call: l.commits, unixNano: at.UnixNano()})
+	}
+}
+
+func (l *ledger) store(operation Operation, stored storedRow) {
+	if operation == MaintainObjects {
+		l.objects = append(l.objects, stored)
+		l.relations[stored.row.relation()] = true
+		return
+	}
+	l.itemAt[stored.row.identity()] = len(l.items)
+	l.items = append(l.items, stored)
+}
+
+func (l *ledger) lookUp(keys []preparedRow) []fscd.Row {
+	var found []fscd.Row
+	for _, key := range keys {
+		if at, stored := l.itemAt[key.packed.identity()]; stored {
+			found = append(found, l.items[at].row.unpack())
+		}
+	}
+	return found
+}
+
+func (g *Gateway) announce() {
+	close(g.changed)
+	g.changed = make(chan struct{})
+}
+
+// Mark is a state of FS-CD that Restore can return to, like a backup.
+type Mark struct{ items, objects []storedRow }
+
+// Mark returns the present state. The logs only grow, so it copies nothing.
+func (g *Gateway) Mark() Mark {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return Mark{items: g.ledger.items, objects: g.ledger.objects}
+}
+
+// Restore loses all that was committed after the mark. The zero Mark empties FS-CD.
+func (g *Gateway) Restore(mark Mark) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	restored := newLedger()
+	restored.commits = g.ledger.commits
+	for _, object := range mark.objects {
+		restored.store(MaintainObjects, object)
+	}
+	for _, item := range mark.items {
+		restored.store(CreateItems, item)
+	}
+	g.ledger = restored
+	g.announce()
+}
+
+// ItemLog returns the items in commit order.
+func (g *Gateway) ItemLog() []Entry { return entries(g.Mark().items) }
+
+// ObjectLog returns every write of an insurance object as it was sent, in commit order.
+func (g *Gateway) ObjectLog() []Entry { return entries(g.Mark().objects) }
+
+func entries(log []storedRow) []Entry {
+	list := make([]Entry, len(log))
+	for i, stored := range log {
+		list[i] = Entry{Row: stored.row.unpack(), Call: stored.call, At: time.Unix(0, stored.unixNano)}
+	}
+	return list
+}
+
+// Items returns the items in commit order.
+func (g *Gateway) Items() []fscd.Row {
+	log := g.Mark().items
+	rows := make([]fscd.Row, len(log))
+	for i, stored := range log {
+		rows[i] = stored.row.unpack()
+	}
+	return rows
+}
+
+// ItemCount is len(Items()), cheaply.
+func (g *Gateway) ItemCount() int { return len(g.Mark().items) }
+
+// Objects returns each insurance object's present state, by INSOBJECT.
+func (g *Gateway) Objects() map[string]fscd.Row {
+	objects := map[string]fscd.Row{}
+	for _, stored := range g.Mark().objects {
+		write := stored.row.unpack()
+		name := write.Get("INSOBJECT")
+		state := objects[name]
+		// An empty field clears the stored value, and one left out keeps it.
+		for _, cell := range write {
+			if at := slices.IndexFunc(state, func(old fscd.Cell) bool { return old.Field == cell.Field }); at >= 0 {
+				state[at] = cell
+			} else {
+				state = append(state, cell)
+			}
+		}
+		objects[name] = state
+	}
+	return objects
+}
+
+// AwaitItems returns once FS-CD holds at least n items.
+func (g *Gateway) AwaitItems(ctx context.Context, n int) error {
+	for {
+		g.mu.Lock()
+		held, changed := len(g.ledger.items), g.changed
+		g.mu.Unlock()
+		if held >= n {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return fmt.Errorf("FS-CD holds %d of %d items: %w", held, n, ctx.Err())
+		}
+	}
+}

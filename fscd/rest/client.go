@@ -1,0 +1,91 @@
+// Package rest calls the REST gateway that docs/gateway.openapi.yaml describes.
+package rest
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/fscd"
+	"github.com/fscd-adapter/fscd-adapter/internal/httpclient"
+)
+
+// Client is an fscd.Client for the REST gateway.
+type Client struct {
+	http *httpclient.Client
+	csrf *csrf
+}
+
+var _ fscd.Client = (*Client)(nil)
+
+// New returns a client, and makes no connection.
+func New(cfg config.FSCD) (*Client, error) {
+	client, err := httpclient.New(fscd.System, cfg.Endpoint)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{http: client, csrf: newCSRF(client, cfg.CSRF)}, nil
+}
+
+// Close drops the idle connections.
+func (c *Client) Close() { c.http.Close() }
+
+// MaintainObjects implements fscd.Client.
+func (c *Client) MaintainObjects(ctx context.Context, objects []fscd.Row) (fscd.Reply, error) {
+	return c.write(ctx, "/insurance-objects", "objects", objects)
+}
+
+// CreateItems implements fscd.Client.
+func (c *Client) CreateItems(ctx context.Context, items []fscd.Row) (fscd.Reply, error) {
+	return c.write(ctx, "/postings", "items", items)
+}
+
+func (c *Client) write(ctx context.Context, path, list string, rows []fscd.Row) (fscd.Reply, error) {
+	request, response, err := c.post(ctx, path, list, rows)
+	if err != nil {
+		return fscd.Reply{}, err
+	}
+	reply, err := parseReply(response.Body, len(rows))
+	if err != nil {
+		return fscd.Reply{}, c.http.Malformed(request, err)
+	}
+	for i := range reply.Messages {
+		message := &reply.Messages[i]
+		c.http.RedactAll(&message.Text, &message.Variables[0], &message.Variables[1], &message.Variables[2], &message.Variables[3])
+	}
+	return reply, nil
+}
+
+// LookUp implements fscd.Client.
+func (c *Client) LookUp(ctx context.Context, identities []fscd.Identity) ([]fscd.Row, error) {
+	keys := make([]fscd.Row, len(identities))
+	for i, identity := range identities {
+		keys[i] = fscd.Row{{Field: "GPART", Value: identity.GPART}, {Field: "VTREF", Value: identity.VTREF}, {Field: "POSNR", Value: identity.POSNR}}
+	}
+	request, response, err := c.post(ctx, "/postings/lookup", "items", keys)
+	switch {
+	case response.Status == http.StatusNotFound || response.Status == http.StatusMethodNotAllowed || response.Status == http.StatusNotImplemented:
+		return nil, fscd.ErrNoLookUp
+	case err != nil:
+		return nil, err
+	}
+	rows, err := parseLookUp(response.Body)
+	if err != nil {
+		return nil, c.http.Malformed(request, err)
+	}
+	return rows, nil
+}
+
+func (c *Client) post(ctx context.Context, path, list string, rows []fscd.Row) (httpclient.Request, httpclient.Response, error) {
+	body, err := encodeRows(list, rows)
+	request := httpclient.Request{Method: http.MethodPost, Path: path, Body: body, Shared: true}
+	if err != nil {
+		return request, httpclient.Response{}, err
+	}
+	response, err := c.csrf.do(ctx, request)
+	if err == nil && response.Status != http.StatusOK {
+		err = c.http.Malformed(request, fmt.Errorf("HTTP %d instead of 200", response.Status))
+	}
+	return request, response, err
+}
