@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"net/netip"
 	"net/url"
 	"strings"
@@ -132,18 +133,25 @@ func (e *Endpoint) check(r report) {
 	}
 }
 
-// checkURL never quotes the URL, which may hold a credential.
-func (e *Endpoint) checkURL(r report, key, text string, hasLogin, farProxy bool) {
-	if !r.required(key, text) {
-		return
-	}
+// parseHTTPURL never quotes the URL, which may hold a credential.
+func parseHTTPURL(text string) (*url.URL, error) {
 	address, err := url.Parse(text)
-	if err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Hostname() == "" || strings.Contains(text, "#") {
-		r.add(key, "must be a URL such as https://host:port/path")
-		return
+	switch {
+	case text == "":
+		return nil, errors.New("is required")
+	case err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Hostname() == "" || strings.Contains(text, "#"):
+		return nil, errors.New("must be a URL such as https://host:port/path")
+	case address.User != nil:
+		return nil, errors.New("must not hold a login: give it as username and password")
 	}
-	if address.User != nil {
-		r.add(key, "must not hold a login: give it as username and password")
+	return address, nil
+}
+
+func (e *Endpoint) checkURL(r report, key, text string, hasLogin, farProxy bool) {
+	address, err := parseHTTPURL(text)
+	if err != nil {
+		r.add(key, "%v", err)
+		return
 	}
 	for name := range address.Query() {
 		hasLogin = hasLogin || secret.IsParameter(name)

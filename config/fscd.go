@@ -8,6 +8,8 @@ type FSCD struct {
 	MaxCalls        int        `mapstructure:"max_calls"`
 	MaxItemsPerCall int        `mapstructure:"max_items_per_call"`
 	Duplicate       SAPMessage `mapstructure:"duplicate"`
+	CSRF            CSRF       `mapstructure:"csrf"`
+	SOAP            SOAP       `mapstructure:"soap"`
 }
 
 // SAPMessage names an SAP message by class and number.
