@@ -12,6 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/fscd-adapter/fscd-adapter/internal/secret"
 	"github.com/fscd-adapter/fscd-adapter/internal/suggest"
 )
 
@@ -113,8 +114,13 @@ func (d *decoder) single(target reflect.Value, key string, value written, declar
 		d.refuse(value, key, "takes a single value, not a list or a section")
 	default:
 		text := value.node.Value
-		if declared.isPath && (value.from.line > 0 || value.from.source == "") {
-			text = d.resolve(text)
+		// A path in a variable is relative to the working directory, as the shell's own are.
+		if value.from.line > 0 || value.from.source == "" {
+			if path, ok := strings.CutPrefix(text, "file:"); ok && target.Type() == reflect.TypeFor[secret.Secret]() {
+				text = "file:" + d.resolve(path)
+			} else if declared.isPath {
+				text = d.resolve(text)
+			}
 		}
 		if err := setValue(target, text); err != nil {
 			d.refuse(value, key, err.Error())

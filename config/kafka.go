@@ -24,6 +24,11 @@ type Kafka struct {
 	ReplicationFactor int `mapstructure:"replication_factor"`
 	// DeadLetterRetention is how long the copies on a new dead-letter topic last.
 	DeadLetterRetention time.Duration `mapstructure:"dead_letter_retention" default:"90d"`
+
+	TLS  *KafkaTLS `mapstructure:"tls"`
+	SASL *SASL     `mapstructure:"sasl"`
+	// AllowCleartextCredentials lets the login leave this host without TLS.
+	AllowCleartextCredentials bool `mapstructure:"allow_cleartext_credentials"`
 }
 
 func (k *Kafka) check(r report) {
@@ -45,6 +50,7 @@ func (k *Kafka) check(r report) {
 	if _, err := time.Parse(time.RFC3339, k.Start); err != nil && k.Start != "" {
 		r.oneOf("start", k.Start, "earliest", "latest", "a time such as 2027-01-31T00:00:00Z")
 	}
+	k.checkSecurity(r)
 }
 
 // topic reports a value that is missing or that Kafka would refuse in a topic's name.
