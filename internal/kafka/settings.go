@@ -47,7 +47,7 @@ func Settings(cfg config.Kafka) (*sarama.Config, error) {
 		settings.Consumer.Group.Session.Timeout = cfg.SessionTimeout
 		settings.Consumer.Group.Heartbeat.Interval = min(cfg.SessionTimeout/6, time.Second)
 	}
-	return settings, nil
+	return settings, secure(settings, cfg)
 }
 
 // Connect opens a client with Settings, changed by adjust if that is not nil.

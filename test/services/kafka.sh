@@ -38,6 +38,7 @@ configure() {
 		controller.quorum.voters=1@127.0.0.1:$((port + 1))
 		controller.listener.names=CONTROLLER
 		listeners=PLAINTEXT://127.0.0.1:$port,CONTROLLER://127.0.0.1:$((port + 1))
+		listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL
 		log.dirs=$dir/data
 		auto.create.topics.enable=false
 		offsets.topic.replication.factor=1
@@ -65,7 +66,7 @@ start() {
 		if [ ! -e "$dir/data/meta.properties" ]; then
 			java "${java_options[@]}" -cp "$jars/*" kafka.tools.StorageTool format \
 				--cluster-id fscd-adapter-test-00AA --config "$dir/server.properties" >"$dir/log" 2>&1 ||
-				{ cat "$dir/log" >&2 && exit 1; }
+				{ tail -40 "$dir/log" >&2 && exit 1; }
 		fi
 		: >"$dir/log"
 		setsid java "${java_options[@]}" -Dorg.slf4j.simpleLogger.defaultLogLevel=warn -Dorg.slf4j.simpleLogger.showDateTime=true \
