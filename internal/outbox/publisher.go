@@ -1,0 +1,212 @@
+package outbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+)
+
+const (
+	// chunkBytes keeps what is sent at once below the brokers' default limit for a batch.
+	chunkBytes     = 768 << 10
+	recordOverhead = 40
+	// transactionTimeout is the longest that a dead relay with no successor holds up readers.
+	transactionTimeout = 30 * time.Second
+)
+
+// refusal is a row that Kafka will not take.
+type refusal struct {
+	Row
+
+	Err error
+	// aborted says that finding out cost a transaction.
+	aborted bool
+}
+
+// publisher writes rows in Kafka transactions. Opening one fences off every
+// earlier publisher with the same id, and aborts what that left open.
+type publisher struct {
+	client   sarama.Client
+	producer sarama.SyncProducer
+	// headers gives the headers of a row's record. It may be nil.
+	headers func(Row) []kafka.Header
+}
+
+func openPublisher(cfg config.Kafka, transactionalID string) (*publisher, error) {
+	client, err := kafka.Connect(cfg, func(settings *sarama.Config) {
+		settings.Producer.Partitioner = sarama.NewMurmur2Partitioner
+		settings.Producer.Transaction.ID = transactionalID
+		settings.Producer.Transaction.Timeout = transactionTimeout
+		// A transaction that follows another at once is told to wait for its markers.
+		settings.Producer.Transaction.Retry.BackoffFunc = func(retries, _ int) time.Duration {
+			return min(time.Duration(1+retries*retries)*time.Millisecond, 200*time.Millisecond)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	producer, err := sarama.NewSyncProducerFromClient(client)
+	if err != nil {
+		_ = client.Close()
+		return nil, fmt.Errorf("transactional id %s: %w", transactionalID, err)
+	}
+	return &publisher{client: client, producer: producer}, nil
+}
+
+func (p *publisher) close() {
+	_ = p.producer.Close()
+	_ = p.client.Close()
+}
+
+// publish commits the rows to Kafka, but for those that it refuses and the
+// later rows of their keys. After an error the publisher is of no more use.
+func (p *publisher) publish(ctx context.Context, rows []Row) (sent []Row, refused []refusal, err error) {
+	faults, err := p.foresee(rows)
+	if err != nil {
+		return nil, nil, err
+	}
+	suspects := map[string]bool{}
+	for {
+		sent, refused = split(rows, faults)
+		failed, err := p.transact(ctx, sent, suspects)
+		if err != nil || len(failed) == 0 {
+			return sent, refused, err
+		}
+		// A broker refuses a whole batch, so only a row that fails alone is to blame.
+		for _, failure := range failed {
+			if suspects[failure.ID] {
+				faults[failure.ID] = failure
+			}
+			suspects[failure.ID] = true
+		}
+	}
+}
+
+// foresee finds the rows that need not be tried, which spares aborted transactions.
+func (p *publisher) foresee(rows []Row) (map[string]refusal, error) {
+	faults, topics := map[string]refusal{}, map[string]error{}
+	writable, err := p.client.Topics()
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range rows {
+		fault, asked := topics[row.Topic]
+		if !asked && !slices.Contains(writable, row.Topic) {
+			if _, fault = kafka.Partitions(p.client, row.Topic); fault != nil && !rowsFault(fault) {
+				return nil, fault
+			}
+			topics[row.Topic] = fault
+		}
+		if size := len(row.Key) + len(row.Payload); size > kafka.MaxRecordBytes-chunkBytes {
+			fault = fmt.Errorf("%d bytes: %w", size, sarama.ErrMessageSizeTooLarge)
+		}
+		if fault != nil {
+			faults[row.ID] = refusal{Row: row, Err: fault}
+		}
+	}
+	return faults, nil
+}
+
+// split takes out each faulty row, and with it the later rows of its key.
+func split(rows []Row, faults map[string]refusal) (free []Row, refused []refusal) {
+	if len(faults) == 0 {
+		return rows, nil
+	}
+	held := map[string]bool{}
+	for _, row := range rows {
+		switch fault, faulty := faults[row.ID]; {
+		case row.Key != nil && held[string(row.Key)]:
+		case !faulty:
+			free = append(free, row)
+		default:
+			refused = append(refused, fault)
+			if row.Key != nil {
+				held[string(row.Key)] = true
+			}
+		}
+	}
+	return free, refused
+}
+
+// transact commits all the rows, or none and returns those that were refused. It sends each suspect alone.
+func (p *publisher) transact(ctx context.Context, rows []Row, suspects map[string]bool) ([]refusal, error) {
+	if len(rows) == 0 {
+		return nil, nil
+	}
+	if err := p.producer.BeginTxn(); err != nil {
+		return nil, err
+	}
+	for len(rows) > 0 {
+		chunk := nextChunk(rows, suspects)
+		rows = rows[len(chunk):]
+		err := ctx.Err()
+		if err == nil {
+			err = p.producer.SendMessages(p.messages(chunk))
+		}
+		if err != nil {
+			aborted := p.producer.AbortTxn()
+			failed, err := blame(err, chunk)
+			if len(chunk) == 1 {
+				suspects[chunk[0].ID] = true
+			}
+			return failed, errors.Join(err, aborted)
+		}
+	}
+	return nil, p.producer.CommitTxn()
+}
+
+func nextChunk(rows []Row, suspects map[string]bool) []Row {
+	size := 0
+	for i, row := range rows {
+		size += len(row.Key) + len(row.Payload) + recordOverhead
+		if size > chunkBytes || suspects[row.ID] {
+			return rows[:max(i, 1)]
+		}
+	}
+	return rows
+}
+
+func (p *publisher) messages(rows []Row) []*sarama.ProducerMessage {
+	messages := make([]*sarama.ProducerMessage, len(rows))
+	for i, row := range rows {
+		record := kafka.Record{Topic: row.Topic, Key: row.Key, Value: row.Payload}
+		if p.headers != nil {
+			record.Headers = p.headers(row)
+		}
+		messages[i] = record.Message()
+		messages[i].Metadata = i
+	}
+	return messages
+}
+
+// blame returns the rows that a broker refused for what they are, or else the error.
+func blame(err error, chunk []Row) (refused []refusal, _ error) {
+	failures, ok := errors.AsType[sarama.ProducerErrors](err)
+	if !ok {
+		return nil, err
+	}
+	// The first refusal dooms the transaction, and that fails other rows too.
+	for _, failure := range failures {
+		if i, ok := failure.Msg.Metadata.(int); ok && rowsFault(failure.Err) {
+			refused = append(refused, refusal{Row: chunk[i], Err: failure.Err, aborted: true})
+		}
+	}
+	if len(refused) == 0 {
+		return nil, failures[0]
+	}
+	return refused, nil
+}
+
+func rowsFault(err error) bool {
+	return slices.ContainsFunc([]error{
+		sarama.ErrMessageSizeTooLarge, sarama.ErrMessageSetSizeTooLarge, sarama.ErrInvalidRecord, sarama.ErrInvalidTopic,
+		sarama.ErrUnknownTopicOrPartition, sarama.ErrTopicAuthorizationFailed,
+	}, func(fault error) bool { return errors.Is(err, fault) })
+}

@@ -1,0 +1,137 @@
+package outbox
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+)
+
+const (
+	maxBatchRows = 5000
+	tidyEvery    = time.Second
+)
+
+// turn is one relay's time as the publisher.
+type turn struct {
+	cfg       config.Outbox
+	metrics   *metrics
+	session   *Session
+	publisher *publisher
+	holds     holds
+	// batchRows follows what fits batchBytes, because the server sends every row that is asked for.
+	batchRows int
+	nextTidy  time.Time
+}
+
+func newTurn(options Options, metrics *metrics, session *Session, publisher *publisher) *turn {
+	return &turn{
+		cfg: options.Outbox, metrics: metrics, session: session, publisher: publisher,
+		holds: holds{log: options.Log, rows: map[string]*hold{}}, batchRows: 64,
+	}
+}
+
+func (t *turn) run(ctx context.Context) error {
+	for ctx.Err() == nil {
+		began := time.Now()
+		keys, ids := t.holds.list()
+		rows, err := t.session.pending(ctx, t.batchRows, keys, ids)
+		if err != nil {
+			return err
+		}
+		searched := time.Since(began)
+		t.fitBatch(rows)
+		// A shutdown between Kafka's commit and the mark would publish the batch twice.
+		if _, err := t.publish(context.WithoutCancel(ctx), rows); err != nil {
+			return err
+		}
+		if err := t.retryHeld(context.WithoutCancel(ctx)); err != nil {
+			return err
+		}
+		if err := t.tidy(ctx); err != nil {
+			return err
+		}
+		if len(rows) == 0 {
+			// Searching past many held rows is slow, and must not keep the database busy.
+			_ = kafka.Sleep(ctx, max(t.cfg.Poll, searched))
+		}
+	}
+	return ctx.Err()
+}
+
+func (t *turn) fitBatch(rows []Row) {
+	size := 0
+	for _, row := range rows {
+		size += len(row.Payload)
+	}
+	if size >= batchBytes {
+		t.batchRows = len(rows)
+	} else if len(rows) == t.batchRows {
+		t.batchRows = min(4*t.batchRows, maxBatchRows)
+	}
+}
+
+// publish returns the ids of the rows that are held now.
+func (t *turn) publish(ctx context.Context, rows []Row) (held []string, err error) {
+	if len(rows) == 0 {
+		return nil, nil
+	}
+	err = t.session.publishing(ctx, func() error {
+		sent, refused, err := t.publisher.publish(ctx, rows)
+		if err != nil {
+			return err
+		}
+		t.metrics.published.Add(float64(len(sent)))
+		for _, row := range refused {
+			t.holds.add(row, time.Now())
+			held = append(held, row.ID)
+		}
+		return t.session.markPublished(ctx, sent)
+	})
+	t.metrics.heldKeys.Set(float64(len(t.holds.rows)))
+	return held, err
+}
+
+// retryHeld releases the keys whose first row is now published, or gone.
+func (t *turn) retryHeld(ctx context.Context) error {
+	due := t.holds.due(time.Now())
+	if len(due) == 0 {
+		return nil
+	}
+	rows, err := t.session.unpublished(ctx, due)
+	if err != nil {
+		return err
+	}
+	// A row whose key was changed is not the first of that key for sure, so it queues again.
+	rows = slices.DeleteFunc(rows, func(row Row) bool { return string(row.Key) != string(t.holds.rows[row.ID].key) })
+	held, err := t.publish(ctx, rows)
+	if err != nil {
+		return err
+	}
+	for _, id := range due {
+		if !slices.Contains(held, id) {
+			t.holds.release(id)
+		}
+	}
+	t.metrics.heldKeys.Set(float64(len(t.holds.rows)))
+	return nil
+}
+
+// tidy deletes one batch of expired rows, so that publishing never waits long for it.
+func (t *turn) tidy(ctx context.Context) error {
+	if time.Now().Before(t.nextTidy) {
+		return nil
+	}
+	deleted, err := t.session.expire(ctx, t.cfg.Retention, maxBatchRows)
+	if err != nil {
+		return err
+	}
+	if deleted < maxBatchRows {
+		t.nextTidy = time.Now().Add(tidyEvery)
+	}
+	age, err := t.session.oldestAge(ctx)
+	t.metrics.oldestAge.Set(age.Seconds())
+	return err
+}
