@@ -13,6 +13,8 @@ type Config struct {
 	// Mapping is the path of the mapping file. Empty means the default mapping.
 	Mapping        string          `mapstructure:"mapping" config:"path"`
 	PaymentReturns *PaymentReturns `mapstructure:"payment_returns"`
+	Outbox         *Outbox         `mapstructure:"outbox"`
+	Integrity      *Integrity      `mapstructure:"integrity"`
 }
 
 // PaymentReturns turns on the reporting of failed payments.

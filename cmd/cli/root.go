@@ -22,6 +22,7 @@ func (a *app) rootCommand() *cobra.Command {
 	_ = root.MarkPersistentFlagFilename("config", "yaml", "yml")
 
 	root.AddCommand(a.tokenCommand())
+	root.AddCommand(a.outboxCommand())
 	root.AddCommand(a.versionCommand())
 
 	return root
