@@ -188,8 +188,9 @@ func TestSecuredKafka(t *testing.T) {
 
 	t.Run("a broker that nobody vouches for gets no login", func(t *testing.T) {
 		t.Parallel()
-		_, err := kafka.Connect(kafkaSection(t, fmt.Sprintf("brokers: [%q], tls: {ca_file: %q}, sasl: {mechanism: PLAIN, username: reader, password: x}",
-			k.login, tlstest.NewAuthority(t).File)), nil)
-		assert.ErrorContains(t, err, "certificate signed by unknown authority")
+		settings, err := kafka.Settings(kafkaSection(t, fmt.Sprintf("brokers: [%q], tls: {ca_file: %q}, sasl: {mechanism: PLAIN, username: reader, password: x}",
+			k.login, tlstest.NewAuthority(t).File)))
+		require.NoError(t, err)
+		assert.ErrorContains(t, describe(k.login, settings, topic, 0), "certificate signed by unknown authority")
 	})
 }
