@@ -1,0 +1,169 @@
+package outage
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/failure"
+)
+
+// Call is one event's call to the system.
+type Call struct {
+	// Operation names the kind of call. Only calls of one kind are evidence about each other.
+	Operation string
+	// Run makes the call once, within a time-out of its own. Its context does not
+	// end. It is repeated while it returns an Outage or Ambiguous failure.
+	Run func(context.Context) error
+	// Control is an optional harmless call of the same kind, such as an empty one.
+	Control func(context.Context) error
+	// Replay is optional. If Run works, Replay is kept as the control of later
+	// calls: it makes the same call and drops the result. Only a read has one.
+	Replay func(context.Context) error
+}
+
+// Do runs a call, and sits out any outage. It returns Run's own result, or:
+//
+//   - a Retry failure for an ambiguous one that repeats while the operation works around it;
+//   - a Wait failure for an Outage that meets this call alone, again and again;
+//   - an Interrupted failure once ctx has ended. A call in flight ends first.
+func (g *Gate) Do(ctx context.Context, call Call) error { return g.do(ctx, call, true) }
+
+// Try is Do for a caller that must not sit out an outage. It returns a Wait
+// failure that names the system instead.
+func (g *Gate) Try(ctx context.Context, call Call) error { return g.do(ctx, call, false) }
+
+func (g *Gate) do(ctx context.Context, call Call, patient bool) error {
+	o := g.Operation(call.Operation)
+	var trial Trial
+	var last error
+	for {
+		turn, err := o.enter(ctx, trial.Fresh(), patient)
+		if err != nil {
+			return err
+		}
+		if trial.unsettled && turn.workedAt > trial.failedAt {
+			// There was no control at the time, but another event's call has worked since.
+			if verdict := trial.strike(failure.Of(last)); verdict != nil {
+				turn.Cancel()
+				g.freeSlot()
+				return verdict
+			}
+		}
+		last = call.Run(context.WithoutCancel(ctx))
+		finding := turn.conclude(ctx, call, last)
+		g.freeSlot()
+		if !isSystems(last) {
+			return last
+		}
+		if verdict := trial.Alone(&turn, last, finding); verdict != nil {
+			return verdict
+		}
+		if trial.unsettled {
+			turn.awaitWitness(ctx, failure.Of(last))
+		}
+	}
+}
+
+// enter waits for a slot and a turn. It holds no slot while the gate is shut,
+// or events that have failed could keep a fresh one from showing that it works.
+func (o *Operation) enter(ctx context.Context, fresh, patient bool) (Turn, error) {
+	g := o.gate
+	for g.takeSlot(ctx) {
+		if ctx.Err() != nil {
+			g.freeSlot()
+			break
+		}
+		g.mu.Lock()
+		turn, wait := o.admit(fresh)
+		if wait == 0 {
+			g.mu.Unlock()
+			return turn, nil
+		}
+		g.freeSlot()
+		if !patient && g.state.Down && (o.down || time.Now().Before(g.quietUntil)) {
+			paused := failure.New(failure.Wait, failure.Unavailable, fmt.Errorf("%s is down: %s", g.system, g.state.Cause))
+			paused.System, paused.RetryAfter = g.system, max(wait, g.retry.Initial)
+			g.mu.Unlock()
+			return Turn{}, paused
+		}
+		o.queue(ctx, fresh, wait)
+		g.mu.Unlock()
+	}
+	return Turn{}, Interrupted(ctx)
+}
+
+func (o *Operation) queue(ctx context.Context, fresh bool, wait time.Duration) {
+	o.waiting++
+	if fresh {
+		o.freshWaiting++
+	}
+	o.gate.await(ctx, wait)
+	o.waiting--
+	if fresh {
+		o.freshWaiting--
+	}
+}
+
+// conclude ends the turn, and looks into a failure.
+func (t *Turn) conclude(ctx context.Context, call Call, err error) Finding {
+	o, g := t.operation, t.operation.gate
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	t.end(err)
+	switch {
+	case err == nil && call.Replay != nil:
+		o.repeatable = call.Replay
+	case failure.Is(err, failure.Ambiguous):
+		return t.check(ctx, call.Control)
+	case failure.Is(err, failure.Outage) && t.Probe && !t.fresh && o.repeatable != nil:
+		// The probe may be the one event that the system turns away.
+		return t.check(ctx, nil)
+	}
+	return Unknown
+}
+
+// awaitWitness gives other events' calls a moment to show that the operation
+// works. If none does, the failure counts as an outage.
+func (t *Turn) awaitWitness(ctx context.Context, cause *failure.Error) {
+	o, g := t.operation, t.operation.gate
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	deadline := time.Now().Add(g.retry.Initial)
+	for o.workedAt < t.ended && !o.down && ctx.Err() == nil {
+		wait := time.Until(deadline)
+		if wait <= 0 {
+			o.pause(cause, false)
+			return
+		}
+		o.queue(ctx, false, wait)
+	}
+}
+
+func (g *Gate) takeSlot(ctx context.Context) bool {
+	if g.slots == nil {
+		return true
+	}
+	select {
+	case g.slots <- struct{}{}:
+		return true
+	default:
+	}
+	select {
+	case g.slots <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (g *Gate) freeSlot() {
+	if g.slots != nil {
+		<-g.slots
+	}
+}
+
+// Interrupted is the failure of work that was not begun because ctx has ended.
+func Interrupted(ctx context.Context) error {
+	return failure.New(failure.Interrupted, failure.Unclassified, ctx.Err())
+}
