@@ -1,0 +1,32 @@
+package outbox
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestResendKeepsOrderAndSaysWhatItLeftOut(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.insert("P1", `1`)
+	s.insert("P1", `2`)
+	s.insert("P2", `3`)
+	s.insert("P2", `4`)
+	s.exec(`UPDATE outbox SET published_at = now() WHERE id = 1`)
+	session, err := Connect(t.Context(), s.options.Outbox)
+	require.NoError(t, err)
+	defer session.Close()
+
+	left, err := session.Resend(t.Context(), s.options.Kafka, func() (Plan, error) {
+		return Plan{"2": nil, "1": {{Name: "note", Value: []byte("again")}}, "4": nil, "9": nil}, nil
+	})
+
+	require.NoError(t, err)
+	assert.Equal(t, map[string]error{"4": ErrQueued, "9": ErrGone}, left)
+	records := s.broker.Await(s.topic, 2)
+	assert.Equal(t, map[string][]string{"P1": {"1", "2"}}, valuesByKey(records))
+	assert.Equal(t, "again", string(records[0].Header("note")))
+	assert.Equal(t, 2, s.unpublished())
+}
