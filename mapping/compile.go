@@ -1,0 +1,158 @@
+package mapping
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/fscd-adapter/fscd-adapter/fscd"
+	"github.com/fscd-adapter/fscd-adapter/internal/yamltree"
+	"github.com/fscd-adapter/fscd-adapter/mapping/internal/formula"
+)
+
+// formatVersion is the version of the mapping file's format.
+const formatVersion = "1"
+
+type compiler struct {
+	*Mapping
+	folder   string
+	read     func(path string) ([]byte, error)
+	digest   hash.Hash
+	problems Problems
+
+	root   *yamltree.Node
+	tables map[string]*formula.Table
+	scopes []*formula.Scope
+}
+
+// Compile compiles the mapping file at path, and reads it and its tables with
+// read. Unless that file cannot be read, an error is of the type Problems.
+func Compile(path string, read func(path string) ([]byte, error)) (*Mapping, error) {
+	c := &compiler{
+		Mapping: &Mapping{name: filepath.Base(path), topics: map[string]*topic{}},
+		folder:  filepath.Dir(path), read: read, digest: sha256.New(), tables: map[string]*formula.Table{},
+	}
+	data, err := c.readFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the mapping: %w", err)
+	}
+	if c.root = yamltree.Parse(path, data, &c.problems); c.root != nil {
+		c.compile()
+	}
+	if err := c.problems.Err(); err != nil {
+		return nil, err
+	}
+	c.version, c.warnings = hex.EncodeToString(c.digest.Sum(nil)[:6]), c.problems.Sorted()
+	return c.Mapping, nil
+}
+
+func (c *compiler) readFile(path string) ([]byte, error) {
+	data, err := c.read(path)
+	sum := sha256.Sum256(data)
+	c.digest.Write(sum[:])
+	return data, err
+}
+
+func (c *compiler) compile() {
+	if version := c.root.Get("version"); version != nil && version.Text() != formatVersion {
+		version.Report("this adapter reads version %s of the mapping format, not %q", formatVersion, version.Text())
+		return
+	}
+	if c.root.Allow(keys["file"]...); c.root.Kind != yamltree.Map {
+		return
+	}
+	site := c.root.Get("site_fields")
+	site.Allow(keys["site_fields"]...)
+	c.itemFields = withSiteFields(fscd.ItemFields(), site.Get("item"))
+	c.objectFields = withSiteFields(fscd.ObjectFields(), site.Get("object"))
+
+	for _, entry := range c.root.Get("tables").Entries() {
+		c.compileTable(entry)
+	}
+	for _, entry := range c.root.Need("topics").Entries() {
+		c.compileTopic(entry)
+	}
+	c.root.Get("common").Allow(keys["common"]...)
+	for _, entry := range c.root.Need("routes").Entries() {
+		c.compileRoute(entry)
+	}
+	c.compileReturns(c.root.Get("payment_returns"))
+	c.checkWhole()
+}
+
+// newScope makes a scope of the shared values and, above them, a section's own.
+func (c *compiler) newScope(own *yamltree.Node) *formula.Scope {
+	scope := formula.NewScope(&c.problems, c.tables, c.root.Get("values"), own)
+	c.scopes = append(c.scopes, scope)
+	return scope
+}
+
+func withSiteFields(fields *fscd.Fields, declared *yamltree.Node) *fscd.Fields {
+	for _, entry := range declared.Entries() {
+		entry.Value.Allow(keys["site_field"]...)
+		field := fscd.Field{Name: entry.Name, Kind: fscd.Kind(entry.Value.Get("kind").Text()), Required: isTrue(entry.Value.Get("required"))}
+		if length := entry.Value.Get("length"); length != nil {
+			var err error
+			if field.Length, err = strconv.Atoi(length.Text()); err != nil {
+				length.Report("%q is not a whole number", length.Text())
+				field.Length = 1
+			}
+		}
+		var err error
+		if fields, err = fields.With(field); err != nil {
+			entry.Key.Report("%v", err)
+		}
+	}
+	return fields
+}
+
+func isTrue(node *yamltree.Node) bool {
+	text := strings.ToLower(node.Text())
+	if node != nil && text != "true" && text != "false" {
+		node.Report("write true or false, not %q", node.Text())
+	}
+	return text == "true"
+}
+
+var topicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
+
+func (c *compiler) compileTopic(entry yamltree.Entry) {
+	if !topicName.MatchString(entry.Name) {
+		entry.Key.Report("%q is not a name that a Kafka topic can have", entry.Name)
+	}
+	node := entry.Value
+	node.Allow(keys["topic"]...)
+	t := &topic{name: entry.Name, at: entry.Key.At, scope: c.newScope(nil), ignored: map[string]bool{}, routes: map[string][]*route{}}
+	t.kind = c.beforeDetails("an event's type", t.scope.Rule(node.Need("type")))
+	if id := node.Get("id"); id != nil {
+		t.id = c.beforeDetails("an event's id", t.scope.Rule(id))
+	}
+	for _, ignored := range node.Get("ignore").Items() {
+		t.ignored[ignored.Text()] = true
+	}
+	c.topics[t.name] = t
+}
+
+// beforeDetails checks a formula that is evaluated when only the event is at hand.
+func (c *compiler) beforeDetails(what string, f *formula.Formula) *formula.Formula {
+	c.forbid(f, formula.UsesDetails, "%s cannot depend on the details, which are read later; use event", what)
+	c.forbid(f, formula.UsesClock, "%s depends on the clock, so a retry could post the event differently", what)
+	return c.outsideItems(what, f)
+}
+
+// outsideItems checks a formula that is evaluated for no list element.
+func (c *compiler) outsideItems(what string, f *formula.Formula) *formula.Formula {
+	c.forbid(f, formula.UsesItem|formula.UsesIndex, "%s uses item or index, which exist only under items with each", what)
+	return f
+}
+
+func (c *compiler) forbid(f *formula.Formula, uses formula.Uses, format, what string) {
+	if f != nil && f.Uses&uses != 0 {
+		c.problems.Add(f.At, format, what)
+	}
+}

@@ -1,0 +1,120 @@
+package mapping
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/suggest"
+	"github.com/fscd-adapter/fscd-adapter/internal/yamltree"
+	"github.com/fscd-adapter/fscd-adapter/mapping/internal/formula"
+)
+
+func (c *compiler) compileRoute(entry yamltree.Entry) {
+	node := entry.Value
+	node.Allow(keys["route"]...)
+	r := &route{name: entry.Name, at: entry.Key.At, scope: c.newScope(node.Get("values")), ignore: isTrue(node.Get("ignore"))}
+	r.when = c.beforeDetails("a route's when", r.scope.Condition(node.Get("when")))
+	c.attach(r, node)
+
+	object, items := node.Get("object"), node.Get("items").Items()
+	if r.ignore {
+		if object != nil || len(items) > 0 {
+			entry.Key.Report("a route with ignore: true cannot have object or items")
+		}
+		return
+	}
+	if object == nil && len(items) == 0 {
+		entry.Key.Report("the route has neither object nor items; write ignore: true if its events need no posting")
+	}
+	c.compileDetails(r, node.Need("details"))
+	r.require = c.compileRequirements(r.scope, node.Get("require"), false)
+	if object != nil {
+		r.object = c.compileObject(r, object)
+	}
+	for _, group := range items {
+		r.items = append(r.items, c.compileItems(r, group))
+	}
+	c.reportUnused(node.Get("values"), r.scope)
+}
+
+// attach puts a route under its topic and types, and reports those that it shares with another.
+func (c *compiler) attach(r *route, node *yamltree.Node) {
+	name, types := node.Need("topic"), node.Need("type")
+	if r.topic = c.topics[name.Text()]; r.topic == nil {
+		name.Report("the topic %q is not listed under topics%s", name.Text(), suggest.Hint(name.Text(), slices.Collect(maps.Keys(c.topics))))
+		return
+	}
+	if len(types.Items()) == 0 {
+		types.Report("the list of types is empty")
+	}
+	for _, typeNode := range types.Items() {
+		kind := typeNode.Text()
+		if r.topic.ignored[kind] {
+			typeNode.Report("the type %q is also in the topic's ignore list", kind)
+		}
+		for _, other := range r.topic.routes[kind] {
+			if r.when == nil || other.when == nil || r.when.Overlaps(other.when) {
+				typeNode.Report("this route overlaps the route %q on line %d: both take %q from %s; give each a when that excludes the other",
+					other.name, other.at.Line, kind, r.topic.name)
+			}
+		}
+		r.types, r.topic.routes[kind] = append(r.types, kind), append(r.topic.routes[kind], r)
+	}
+	c.routes = append(c.routes, r)
+}
+
+func (c *compiler) compileDetails(r *route, node *yamltree.Node) {
+	switch {
+	case node == nil:
+	case node.Kind == yamltree.Map:
+		node.Allow(keys["details"]...)
+		r.from, r.source = FromSource, sourceName(node.Need("source"))
+		r.path = c.beforeDetails("the path of the details", r.scope.Path(node.Need("path")))
+	case node.Text() == "event":
+		r.from = FromEvent
+	case node.Text() == "snapshot":
+		r.from = FromSnapshot
+	default:
+		node.Report("details are event, snapshot, or a source with a path%s", suggest.Hint(node.Text(), []string{"event", "snapshot"}))
+	}
+}
+
+func sourceName(node *yamltree.Node) string {
+	if name := node.Text(); name == "" || strings.ContainsAny(name, "$/: ") {
+		node.Report("a source is a name under sources in the configuration, such as ipm")
+	}
+	return node.Text()
+}
+
+func (c *compiler) compileRequirements(scope *formula.Scope, node *yamltree.Node, forItem bool) []requirement {
+	var requirements []requirement
+	for _, entry := range node.Items() {
+		entry.Allow(keys["requirement"]...)
+		required := requirement{that: scope.Condition(entry.Need("that"))}
+		if message := entry.Get("message"); message != nil {
+			required.message = scope.Rule(message)
+		}
+		if !forItem {
+			c.outsideItems("this condition", required.that)
+			c.outsideItems("this message", required.message)
+		}
+		requirements = append(requirements, required)
+	}
+	return requirements
+}
+
+func (c *compiler) compileObject(r *route, node *yamltree.Node) *rowRule {
+	node.Allow(keys["object"]...)
+	row := c.compileRow(r, node, c.objectFields, c.root.Get("common").Get("object"))
+	row.keepsEmpty = true
+	return row
+}
+
+func (c *compiler) compileItems(r *route, node *yamltree.Node) *rowRule {
+	node.Allow(keys["items"]...)
+	row := c.compileRow(r, node, c.itemFields, c.root.Get("common").Get("item"))
+	row.require = c.compileRequirements(r.scope, node.Get("require"), row.each != nil)
+	c.checkIdentity(row)
+	return row
+}

@@ -1,0 +1,99 @@
+package mapping
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fscd-adapter/fscd-adapter/fscd"
+	"github.com/fscd-adapter/fscd-adapter/internal/suggest"
+	"github.com/fscd-adapter/fscd-adapter/internal/yamltree"
+	"github.com/fscd-adapter/fscd-adapter/mapping/internal/formula"
+	"github.com/fscd-adapter/fscd-adapter/mapping/internal/table"
+	"github.com/fscd-adapter/fscd-adapter/mapping/internal/value"
+)
+
+// compileRow compiles a row from the common fields and, in their place or after them, its own.
+func (c *compiler) compileRow(r *route, node *yamltree.Node, structure *fscd.Fields, common *yamltree.Node) *rowRule {
+	row := &rowRule{at: node.At, when: r.scope.Condition(node.Get("when"))}
+	row.each = c.outsideItems("each", r.scope.Expression(node.Get("each")))
+	if row.each == nil {
+		c.outsideItems("this condition", row.when)
+	}
+
+	entries := slices.Clone(common.Entries())
+	for _, own := range node.Get("fields").Entries() {
+		if i := slices.IndexFunc(entries, func(entry yamltree.Entry) bool { return entry.Name == own.Name }); i >= 0 {
+			entries[i] = own
+		} else {
+			entries = append(entries, own)
+		}
+	}
+	var names []string
+	for _, entry := range entries {
+		rule := r.scope.Rule(entry.Value)
+		field := structure.Field(entry.Name)
+		if field == nil {
+			names = append(names, reportUnknownField(entry, structure))
+			continue
+		}
+		if row.each == nil {
+			c.outsideItems(field.Name, rule)
+		}
+		names = append(names, field.Name)
+		row.cells = append(row.cells, cellRule{field: field, rule: rule, line: entry.Key.At.Line})
+	}
+	if missing := structure.Missing(names); len(missing) > 0 {
+		node.Report("the route %q gives no %s, which FS-CD requires", r.name, strings.Join(missing, ", "))
+	}
+	row.currency = row.cell("CURR")
+	for i := range row.cells {
+		c.checkKnownValues(row, &row.cells[i])
+	}
+	return row
+}
+
+// reportUnknownField returns the field that was probably meant.
+func reportUnknownField(entry yamltree.Entry, structure *fscd.Fields) string {
+	var names []string
+	for _, field := range structure.All() {
+		names = append(names, field.Name)
+	}
+	hint := suggest.Hint(entry.Name, names)
+	if hint == "" {
+		hint = "; declare a site's own field under site_fields"
+	}
+	entry.Key.Report("unknown SAP field %q%s", entry.Name, hint)
+	return suggest.Nearest(entry.Name, names)
+}
+
+// checkKnownValues holds constants and table cells to the field's rule, and keeps a constant ready to send.
+func (c *compiler) checkKnownValues(row *rowRule, cell *cellRule) {
+	var currency fscd.Currency
+	if cell.field.Kind == fscd.KindAmount {
+		currency = "KWD" // No currency that an event can bring is likely to have more decimals.
+		if curr := row.currency; curr != nil && curr.rule.Constant() && len(curr.rule.Known) == 1 {
+			currency = fscd.Currency(curr.rule.Known[0].Text)
+		}
+	}
+	for _, known := range cell.rule.Known {
+		normal, err := cell.field.Normalize(known.Text, currency)
+		switch {
+		case err != nil && known.Column != nil:
+			c.problems.Add(known.At, "cell %s: %v", table.Address(known.At.Line, known.At.Column), err)
+		case err != nil:
+			c.problems.Add(known.At, "%v", err)
+		case lostZeros(cell.field, known):
+			c.problems.Add(known.At, "cell %s: %s %q %s, or declare the column as text",
+				table.Address(known.At.Line, known.At.Column), cell.field.Name, known.Text, table.LostZeros(known.Text, cell.field.Length))
+		case cell.rule.Constant() && cell.field.Kind != fscd.KindAmount:
+			cell.constant, cell.isConstant = normal, true
+		}
+	}
+}
+
+// lostZeros reports whether a cell of undeclared type looks like a short SAP code that went through Excel.
+func lostZeros(field *fscd.Field, known formula.Known) bool {
+	const longestCode = 4
+	return known.Column != nil && known.Column.Type == "" && field.Kind == fscd.KindText && field.Length <= longestCode &&
+		value.Digits(known.Text) && len(known.Text) < field.Length && (known.Text[0] != '0' || len(known.Text) == 1)
+}

@@ -1,0 +1,128 @@
+package formula
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/problem"
+	"github.com/fscd-adapter/fscd-adapter/internal/yamltree"
+	"github.com/fscd-adapter/fscd-adapter/mapping/internal/table"
+	"github.com/fscd-adapter/fscd-adapter/mapping/internal/value"
+)
+
+// Table is a look-up table as formulas see it.
+type Table struct {
+	// Rows is nil if the table could not be read.
+	Rows *table.Table
+	// ValidOn is the rule for the business date, which each scope compiles with its own values.
+	ValidOn *yamltree.Node
+	Used    bool
+}
+
+// Scope compiles the formulas that share a set of named values, such as a route's.
+type Scope struct {
+	problems *problem.List
+	tables   map[string]*Table
+	values   map[string]*named
+	dating   map[*Table]bool
+	slots    int
+}
+
+type named struct {
+	entry     yamltree.Entry
+	formula   *Formula
+	compiling bool
+}
+
+// NewScope makes a scope from maps of named values, of which a later one overrides an earlier.
+func NewScope(problems *problem.List, tables map[string]*Table, values ...*yamltree.Node) *Scope {
+	s := &Scope{problems: problems, tables: tables, values: map[string]*named{}, dating: map[*Table]bool{}}
+	for _, layer := range values {
+		for _, entry := range layer.Entries() {
+			CheckName(entry.Key)
+			s.values[entry.Name] = &named{entry: entry}
+		}
+	}
+	return s
+}
+
+var (
+	validName = regexp.MustCompile(`^[\pL_][\pL\d_]*(-\pL[\pL\d_]*)*$`)
+	roots     = []string{"event", "details", "item", "index", "key", "headers"}
+	keywords  = []string{"true", "false", "nil", "null", "and", "or", "not", "in", "if", "else", "let", "matches", "contains", "startsWith", "endsWith"}
+)
+
+// CheckName reports a name that a value or a table cannot have.
+func CheckName(key *yamltree.Node) {
+	switch name := key.Text(); {
+	case slices.Contains(roots, name) || slices.Contains(keywords, name):
+		key.Report("%q has a meaning of its own in rules; choose another name", name)
+	case !validName.MatchString(name):
+		key.Report("%q cannot be a name: use letters, digits, _ and -, with a letter first and after each -", name)
+	}
+}
+
+// Used reports whether a formula has read the value that is defined at key.
+func (s *Scope) Used(key *yamltree.Node) bool {
+	n := s.values[key.Text()]
+	return n != nil && n.entry.Key == key && n.formula != nil
+}
+
+func (s *Scope) names() []string { return slices.Concat(roots, slices.Sorted(maps.Keys(s.values))) }
+
+// named compiles a value on its first use, so that a shared value may build on one that each route defines.
+func (s *Scope) named(n *named) *Formula {
+	if n.formula != nil {
+		return n.formula
+	}
+	if n.compiling {
+		n.entry.Key.Report("the value %q depends on itself", n.entry.Name)
+		return broken()
+	}
+	n.compiling = true
+	rule := s.Rule(n.entry.Value)
+	index, perItem, name := s.slots, rule.Uses&(UsesItem|UsesIndex) != 0, n.entry.Name
+	s.slots++
+
+	f := *rule
+	f.Source = name
+	if !rule.Constant() {
+		f.eval = func(env *Env) (value.Value, error) {
+			cached, round := &env.slots[index], env.round
+			if perItem {
+				round = env.itemRound
+			}
+			if cached.round != round {
+				cached.round = round
+				if cached.result, cached.err = rule.eval(env); cached.err != nil {
+					cached.err = fmt.Errorf("%s (line %d): %w", name, rule.At.Line, cached.err)
+				} else if env.tracing {
+					env.note(name, fmt.Sprintf("%s (line %d)", cached.result, rule.At.Line))
+				}
+			}
+			return cached.result, cached.err
+		}
+	}
+	n.formula = &f
+	return n.formula
+}
+
+// fold evaluates a constant formula now, which also finds its errors before any event does.
+func (s *Scope) fold(f *Formula) *Formula {
+	if !f.Constant() {
+		return f
+	}
+	result, err := f.eval(&Env{})
+	if err != nil {
+		s.problems.Add(f.At, "%v", err)
+		return broken()
+	}
+	folded := literal(result, f.At)
+	folded.Source, folded.Print = f.Source, f.Print
+	if len(f.Known) == 1 && len(folded.Known) == 1 && f.Known[0].Text == folded.Known[0].Text {
+		folded.Known = f.Known // A named constant's problem belongs where it is written.
+	}
+	return folded
+}

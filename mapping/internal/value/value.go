@@ -1,0 +1,102 @@
+// Package value holds the data that a mapping's rules read and compute: JSON
+// whose numbers keep their digits.
+package value
+
+import (
+	"fmt"
+	"strconv"
+	"unicode/utf8"
+)
+
+// Kind is the type of a value.
+type Kind uint8
+
+// The kinds.
+const (
+	// Absent stands for an optional field that is not there. Unlike Null, it may be written as empty text.
+	Absent Kind = iota
+	Null
+	Bool
+	Number
+	Text
+	List
+	Object
+)
+
+// Value is a JSON value.
+type Value struct {
+	Kind Kind
+	// Name is set for the members of an object.
+	Name string
+	// Text is a string, a number's digits, or true or false.
+	Text string
+	// Items are a list's elements or an object's members.
+	Items []Value
+}
+
+// OfText returns text as a value.
+func OfText(text string) Value { return Value{Kind: Text, Text: text} }
+
+// OfBool returns true or false as a value.
+func OfBool(truth bool) Value { return Value{Kind: Bool, Text: strconv.FormatBool(truth)} }
+
+// OfInt returns a whole number as a value.
+func OfInt(number int) Value { return Value{Kind: Number, Text: strconv.Itoa(number)} }
+
+// Member returns the member of an object, or nil.
+func (v *Value) Member(name string) *Value {
+	if v.Kind != Object {
+		return nil
+	}
+	for i := range v.Items {
+		if v.Items[i].Name == name {
+			return &v.Items[i]
+		}
+	}
+	return nil
+}
+
+// AsText returns the value as it goes into a field, a key or a path. A whole
+// number has one spelling, or 8 and 8.0 would give one item two identities.
+func (v *Value) AsText() (string, error) {
+	switch v.Kind {
+	case Text, Bool, Absent:
+		return v.Text, nil
+	case Number:
+		return plainNumber(v.Text)
+	default:
+		return "", fmt.Errorf("is %s, not a text or a number", v)
+	}
+}
+
+// String describes the value for a message. It is short and safe to print.
+func (v Value) String() string {
+	switch v.Kind {
+	case Absent:
+		return "not given"
+	case Null:
+		return "null"
+	case Text:
+		return Quote(v.Text)
+	case List:
+		return fmt.Sprintf("a list of %d", len(v.Items))
+	case Object:
+		return "an object"
+	default:
+		if len(v.Text) > shown {
+			return v.Text[:shown] + "…"
+		}
+		return v.Text
+	}
+}
+
+// shown is how many characters of a value a message holds.
+const shown = 80
+
+// Quote makes text short and safe enough for a log line or a Kafka header.
+func Quote(text string) string {
+	if utf8.RuneCountInString(text) > shown {
+		return fmt.Sprintf("%.*q…", shown, text)
+	}
+	return strconv.Quote(text)
+}

@@ -1,0 +1,21 @@
+package mapping
+
+import "github.com/fscd-adapter/fscd-adapter/mapping/internal/formula"
+
+// keys lists what each section of a mapping file may hold. A test holds the
+// JSON Schema and the reference to it.
+var keys = map[string][]string{
+	"file":            {"version", "topics", "site_fields", "tables", "values", "common", "routes", "payment_returns"},
+	"topic":           {"id", "type", "ignore"},
+	"site_fields":     {"object", "item"},
+	"site_field":      {"kind", "length", "required"},
+	"table":           {"file", "keys", "columns", "valid_on"},
+	"common":          {"object", "item"},
+	"route":           {"topic", "type", "when", "ignore", "details", "values", "require", "object", "items"},
+	"details":         {"source", "path"},
+	"requirement":     {"that", "message"},
+	"object":          {"when", "fields"},
+	"items":           {"each", "when", "require", "fields"},
+	"case":            formula.CaseKeys,
+	"payment_returns": {"system", "sources", "values", "require", "path", "body"},
+}

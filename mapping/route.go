@@ -1,0 +1,143 @@
+package mapping
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/failure"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+	"github.com/fscd-adapter/fscd-adapter/internal/suggest"
+	"github.com/fscd-adapter/fscd-adapter/mapping/internal/formula"
+	"github.com/fscd-adapter/fscd-adapter/mapping/internal/value"
+)
+
+// From says where a route's details come from.
+type From uint8
+
+// The places.
+const (
+	FromEvent From = iota
+	FromSource
+	FromSnapshot
+)
+
+// Location says where one event's details are.
+type Location struct {
+	From From
+	// Source and Path are set for FromSource. Path is escaped already, starts with / and may have a query.
+	Source, Path string
+	// Root and Transaction are set for FromSnapshot.
+	Root        string
+	Transaction int64
+}
+
+// Routed is an event that has found its route.
+type Routed struct {
+	// ID is empty if the event has none that can be read.
+	ID   string
+	Type string
+	// Ignored says that the event needs no work.
+	Ignored bool
+	Route   string
+	Details Location
+
+	mapping *Mapping
+	route   *route
+	record  *kafka.Record
+}
+
+// maxIDBytes keeps an absurd id out of logs and receipts.
+const maxIDBytes = 1024
+
+// Route reads an event and finds its route. An error is a permanent
+// *failure.Error; ID and Type are then set as far as they could be read. The
+// record must not change until Map has returned.
+func (m *Mapping) Route(record *kafka.Record) (Routed, error) {
+	routed := Routed{mapping: m, record: record}
+	t := m.topics[record.Topic]
+	if t == nil {
+		return routed, failure.New(failure.Permanent, failure.UnknownType,
+			fmt.Errorf("%s does not list the topic %s%s", m.name, value.Quote(record.Topic), suggest.Hint(record.Topic, m.Topics())))
+	}
+	w := m.begin(record)
+	defer w.end()
+	unreadable := w.readEvent()
+
+	w.env.Begin(t.scope)
+	if t.id != nil {
+		// The id only labels the event, so the lack of one stops no posting.
+		if id, err := t.id.Text(&w.env); err == nil && len(id) <= maxIDBytes {
+			routed.ID = strings.Clone(id)
+		}
+	}
+	kind, err := t.kind.Text(&w.env)
+	routed.Type = kind
+	switch {
+	case err == nil && t.ignored[kind] && (unreadable == nil || t.kind.Uses&formula.UsesEvent == 0):
+		routed.Ignored = true
+		return routed, nil
+	case unreadable != nil:
+		return routed, unreadable
+	case err != nil:
+		return routed, w.refuse(failure.UnknownType, t.kind.At.Line, "the event's type: %w", err)
+	}
+
+	if routed.route, err = w.choose(t, kind); err != nil {
+		return routed, err
+	}
+	if routed.Route, routed.Ignored = routed.route.name, routed.route.ignore; !routed.Ignored {
+		routed.Details, err = w.locate(routed.route)
+	}
+	return routed, err
+}
+
+func (w *work) choose(t *topic, kind string) (*route, error) {
+	candidates := t.routes[kind]
+	if len(candidates) == 0 {
+		known := slices.AppendSeq(slices.Collect(maps.Keys(t.routes)), maps.Keys(t.ignored))
+		return nil, w.refuse(failure.UnknownType, t.at.Line, "the type %s has no route and is not in the ignore list of %s%s",
+			value.Quote(kind), t.name, suggest.Hint(kind, known))
+	}
+	// Every condition is tried, so that the order of routes decides nothing and a new route can take no event from an old one.
+	var chosen *route
+	for _, r := range candidates {
+		w.env.Begin(r.scope)
+		switch holds, err := r.when.True(&w.env); {
+		case err != nil:
+			return nil, w.failed("when", r.when, err)
+		case holds && chosen != nil:
+			return nil, w.refuse(failure.Mapping, r.at.Line, "the routes %q and %q both take this event%s", chosen.name, r.name, w.env.Inputs(r.when))
+		case holds:
+			chosen = r
+		}
+	}
+	if last := candidates[len(candidates)-1]; chosen == nil {
+		return nil, w.refuse(failure.UnknownType, last.when.At.Line, "no route for the type %s has a when that holds%s", value.Quote(kind), w.env.Inputs(last.when))
+	}
+	return chosen, nil
+}
+
+func (w *work) locate(r *route) (Location, error) {
+	switch r.from {
+	case FromSource:
+		w.env.Begin(r.scope)
+		path, err := r.path.Text(&w.env)
+		if err != nil {
+			return Location{}, w.failed("the path of the details", r.path, err)
+		}
+		return Location{From: FromSource, Source: r.source, Path: path}, nil
+	case FromSnapshot:
+		root, transaction := w.env.Event.Member("root"), w.env.Event.Member("transaction")
+		if root != nil && transaction != nil && root.Kind == value.Text && root.Text != "" {
+			if number, err := strconv.ParseInt(transaction.Text, 10, 64); err == nil {
+				return Location{From: FromSnapshot, Root: root.Text, Transaction: number}, nil
+			}
+		}
+		return Location{}, w.refuse(failure.Mapping, r.at.Line, "a snapshot's event needs event.root, a text, and event.transaction, a whole number")
+	default:
+		return Location{From: FromEvent}, nil
+	}
+}
