@@ -117,7 +117,7 @@ func memberOf(env *Env, object *value.Value, name, parent, source string) (value
 	case object.Kind == value.Null || object.Kind == value.Absent:
 		return value.Value{}, &missingError{subject: parent, state: "is " + object.String()}
 	default:
-		return value.Value{}, fmt.Errorf("%s is %s, which has no field %s", parent, object, value.Quote(name))
+		return value.Value{}, fmt.Errorf("%s is %s, which has no field %s", parent, object.String(), value.Quote(name))
 	}
 }
 

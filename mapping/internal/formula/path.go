@@ -50,12 +50,21 @@ func escaped(f *Formula, inQuery bool) *Formula {
 		if err != nil || inQuery {
 			return value.OfText(url.QueryEscape(text)), err
 		}
-		// Some servers decode %2F before they resolve dots, so each piece of the value must be harmless.
-		for piece := range strings.SplitSeq(strings.ReplaceAll(text, `\`, "/"), "/") {
-			if name, _, _ := strings.Cut(piece, ";"); strings.Trim(name, ". ") == "" {
-				return value.Value{}, fmt.Errorf("%s is %s, which would lead to another URL", f.Source, value.Quote(text))
-			}
+		if leavesSegment(text) {
+			return value.Value{}, fmt.Errorf("%s is %s, which would lead to another URL", f.Source, value.Quote(text))
 		}
 		return value.OfText(url.PathEscape(text)), nil
 	}, f)
+}
+
+// leavesSegment looks at each piece of a value, because some servers decode %2F before they resolve dots.
+func leavesSegment(text string) bool {
+	for rest, more := strings.ReplaceAll(text, `\`, "/"), true; more; {
+		var piece string
+		piece, rest, more = strings.Cut(rest, "/")
+		if name, _, _ := strings.Cut(piece, ";"); strings.Trim(name, ". ") == "" {
+			return true
+		}
+	}
+	return false
 }

@@ -42,10 +42,10 @@ func (v *Value) AsNumber() (decimal.Decimal, error) {
 		mantissa, exponent = v.Text[:at], unsigned(v.Text[at+1:])
 	}
 	if v.Kind != Number && v.Kind != Text || !IsDecimal(mantissa) || !Digits(exponent) {
-		return decimal.Decimal{}, fmt.Errorf("is %s, not a number such as -120.50", v)
+		return decimal.Decimal{}, fmt.Errorf("is %s, not a number such as -120.50", v.String())
 	}
 	if shift, err := strconv.Atoi(exponent); err != nil || shift > MaxDigits || len(mantissa) > MaxDigits {
-		return decimal.Decimal{}, fmt.Errorf("is %s, a number of more than %d digits", v, MaxDigits)
+		return decimal.Decimal{}, fmt.Errorf("is %s, a number of more than %d digits", v.String(), MaxDigits)
 	}
 	return decimal.NewFromString(v.Text)
 }

@@ -65,7 +65,7 @@ func (v *Value) AsText() (string, error) {
 	case Number:
 		return plainNumber(v.Text)
 	default:
-		return "", fmt.Errorf("is %s, not a text or a number", v)
+		return "", fmt.Errorf("is %s, not a text or a number", v.String())
 	}
 }
 
