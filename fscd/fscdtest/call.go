@@ -32,6 +32,8 @@ type Call struct {
 	uncommitted bool
 	// keepGoodRows is a SOAP call that has turned I_ERROR_ROLLBACK off.
 	keepGoodRows bool
+	// flaws says, for each row of a SOAP call, what could not be converted.
+	flaws []string
 }
 
 // outcome is what FS-CD made of a call.

@@ -37,6 +37,9 @@ func prepare(call Call, options Options) []preparedRow {
 		if call.Operation != LookUp {
 			prepared[i].problem = rules.check(row, options.SiteFields)
 		}
+		if call.SOAP && call.flaws[i] != "" {
+			prepared[i].problem = call.flaws[i]
+		}
 	}
 	return prepared
 }

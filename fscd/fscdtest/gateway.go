@@ -105,6 +105,7 @@ func Start(options Options) (*Gateway, error) {
 	routes.Handle("POST /insurance-objects", g.handle(restProtocol{MaintainObjects}))
 	routes.Handle("POST /postings", g.handle(restProtocol{CreateItems}))
 	routes.Handle("POST /postings/lookup", g.handle(restProtocol{LookUp}))
+	routes.Handle("POST /", g.handle(soapProtocol{}))
 	routes.HandleFunc("GET /", g.serveGet)
 	g.Server = simhttp.NewServer(options.Listen, routes)
 	if err := g.Plug(); err != nil {

@@ -73,6 +73,8 @@ func (g *Gateway) serveGet(w http.ResponseWriter, r *http.Request) {
 	switch refusal := g.checkLogin(r); {
 	case refusal.Replaces():
 		refusal.Answer(w)
+	case strings.Contains(strings.ToLower(r.URL.RawQuery), "wsdl"):
+		g.serveWSDL(w, r)
 	case strings.EqualFold(r.Header.Get(tokenHeader), "Fetch"):
 		g.openSession(w)
 	default:

@@ -3,6 +3,7 @@ package simhttp
 import (
 	"io"
 	"net/http"
+	"strconv"
 	"sync"
 	"time"
 )
@@ -56,6 +57,9 @@ func (f Fault) Answer(w http.ResponseWriter) {
 	}
 	if f.RetryAfter != "" {
 		w.Header().Set("Retry-After", f.RetryAfter)
+	}
+	if f.Body != "" {
+		w.Header().Set("Content-Length", strconv.Itoa(len(f.Body)))
 	}
 	w.WriteHeader(f.Status)
 	_, _ = io.WriteString(w, f.Body)

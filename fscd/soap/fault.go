@@ -1,0 +1,56 @@
+package soap
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/fscd-adapter/fscd-adapter/fscd"
+)
+
+// fault is a SOAP fault or an ABAP exception that names no SAP message.
+type fault struct {
+	// codes are without their prefixes, the most general first.
+	codes           []string
+	exception, text string
+}
+
+func (f *fault) Error() string {
+	parts := []string{strings.TrimSpace("SOAP fault " + strings.Join(f.codes, "/")), f.exception, f.text}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
+}
+
+func (f *fault) turnsEveryCallAway() bool {
+	return slices.ContainsFunc(f.codes, func(code string) bool {
+		return code == "VersionMismatch" || code == "MustUnderstand" || code == "InvalidSecurity" || strings.Contains(code, "Authentication")
+	})
+}
+
+// readFault reads SOAP 1.1's form and 1.2's.
+func readFault(node *element, function string) (fscd.Reply, error) {
+	problem := &fault{text: cmp.Or(node.child("faultstring").text(), node.child("Reason").child("Text").text())}
+	code := node.child("Code")
+	for _, qualified := range []*element{node.child("faultcode"), code.child("Value"), code.child("Subcode").child("Value")} {
+		if name := qualified.text(); name != "" {
+			problem.codes = append(problem.codes, name[strings.IndexByte(name, ':')+1:])
+		}
+	}
+	detail := cmp.Or(node.child("detail"), node.child("Detail"))
+	if exception := cmp.Or(detail.child(function+".Exception"), detail.child("Error")); exception != nil {
+		return readException(exception, problem)
+	}
+	return fscd.Reply{}, problem
+}
+
+// readException makes a refusal of an exception that was raised with a message, as a lock is.
+// rfc:Error is the runtime's own failure, and says nothing about the rows whatever it names.
+func readException(node *element, problem *fault) (fscd.Reply, error) {
+	problem.exception = cmp.Or(node.child("Name").text(), node.child("type").text())
+	problem.text = cmp.Or(node.child("Text").text(), node.child("message").text(), problem.text)
+	raised := node.child("Message")
+	message := fscd.Message{Type: "E", ID: raised.child("ID").text(), Number: raised.child("Number").text(), Text: cmp.Or(problem.text, problem.exception)}
+	if node.name.Local == "Error" || message.ID == "" || message.Number == "" {
+		return fscd.Reply{}, problem
+	}
+	return fscd.Reply{Messages: []fscd.Message{message}}, nil
+}
