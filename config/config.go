@@ -13,8 +13,12 @@ type Config struct {
 	// Mapping is the path of the mapping file. Empty means the default mapping.
 	Mapping        string          `mapstructure:"mapping" config:"path"`
 	PaymentReturns *PaymentReturns `mapstructure:"payment_returns"`
-	Outbox         *Outbox         `mapstructure:"outbox"`
-	Integrity      *Integrity      `mapstructure:"integrity"`
+
+	Snapshots *Snapshots         `mapstructure:"snapshots"`
+	Webhooks  map[string]Webhook `mapstructure:"webhooks"`
+	S3        S3                 `mapstructure:"s3"`
+	Outbox    *Outbox            `mapstructure:"outbox"`
+	Integrity *Integrity         `mapstructure:"integrity"`
 }
 
 // PaymentReturns turns on the reporting of failed payments.

@@ -118,7 +118,7 @@ func (d *decoder) single(target reflect.Value, key string, value written, declar
 		if value.from.line > 0 || value.from.source == "" {
 			if path, ok := strings.CutPrefix(text, "file:"); ok && target.Type() == reflect.TypeFor[secret.Secret]() {
 				text = "file:" + d.resolve(path)
-			} else if declared.isPath {
+			} else if declared.isPath && !strings.HasPrefix(text, "env:") {
 				text = d.resolve(text)
 			}
 		}

@@ -47,10 +47,15 @@ func (k *Kafka) check(r report) {
 	r.between("window", k.Window, 1, 1_000_000)
 	r.between("replication_factor", k.ReplicationFactor, 0, 100)
 	r.atLeast("dead_letter_retention", k.DeadLetterRetention, time.Minute)
-	if _, err := time.Parse(time.RFC3339, k.Start); err != nil && k.Start != "" {
-		r.oneOf("start", k.Start, "earliest", "latest", "a time such as 2027-01-31T00:00:00Z")
-	}
+	r.start(k.Start)
 	k.checkSecurity(r)
+}
+
+// start checks where a new consumer group begins.
+func (r report) start(value string) {
+	if _, err := time.Parse(time.RFC3339, value); err != nil && value != "" {
+		r.oneOf("start", value, "earliest", "latest", "a time such as 2027-01-31T00:00:00Z")
+	}
 }
 
 // topic reports a value that is missing or that Kafka would refuse in a topic's name.

@@ -37,8 +37,12 @@ func newBucket(path string, cfg config.S3) (Store, error) {
 	if err != nil || (endpoint.Scheme != "http" && endpoint.Scheme != "https") || strings.Trim(endpoint.Path, "/") != "" {
 		return nil, errors.New("s3.endpoint must be an http:// or https:// URL with no path")
 	}
+	secretKey, err := cfg.SecretAccessKey.Reveal()
+	if err != nil {
+		return nil, fmt.Errorf("s3.secret_access_key: %w", err)
+	}
 	client, err := minio.New(endpoint.Host, &minio.Options{
-		Creds:  credentials.NewChainCredentials(providers(cfg)),
+		Creds:  credentials.NewChainCredentials(providers(cfg, secretKey)),
 		Secure: endpoint.Scheme == "https",
 		Region: cfg.Region,
 		// Callers sit out an outage themselves, and must hear of it soon.
@@ -51,13 +55,13 @@ func newBucket(path string, cfg config.S3) (Store, error) {
 }
 
 // providers leaves out the metadata address, which cloud SDKs call unasked.
-func providers(cfg config.S3) []credentials.Provider {
+func providers(cfg config.S3, secretKey string) []credentials.Provider {
 	switch {
 	case cfg.InstanceRole:
 		return []credentials.Provider{&credentials.IAM{Region: cfg.Region}}
 	case cfg.AccessKeyID != "":
 		return []credentials.Provider{&credentials.Static{Value: credentials.Value{
-			AccessKeyID: cfg.AccessKeyID, SecretAccessKey: cfg.SecretAccessKey, SignerType: credentials.SignatureV4,
+			AccessKeyID: cfg.AccessKeyID, SecretAccessKey: secretKey, SignerType: credentials.SignatureV4,
 		}}}
 	default:
 		return []credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}}

@@ -12,7 +12,7 @@ import (
 func TestMetadataAddressOnlyOnRequest(t *testing.T) {
 	t.Parallel()
 	for _, cfg := range []config.S3{{}, {AccessKeyID: "id", SecretAccessKey: "secret"}, {InstanceRole: true}} {
-		for _, provider := range providers(cfg) {
+		for _, provider := range providers(cfg, "secret") {
 			_, asksMetadata := provider.(*credentials.IAM)
 			require.Equal(t, cfg.InstanceRole, asksMetadata)
 		}

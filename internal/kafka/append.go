@@ -9,19 +9,24 @@ import (
 	"github.com/IBM/sarama"
 )
 
-// Append writes one record and waits for all in-sync replicas. It is for
-// occasional records that may be written twice, and needs no producer: an
-// idempotent one would take a producer id from the brokers for every call.
-func Append(ctx context.Context, client sarama.Client, record Record) error {
+// Append writes records to the first one's partition, all or none, and waits
+// for all in-sync replicas. It is for records that may be written twice, and
+// needs no producer: an idempotent one would take a producer id from the
+// brokers for every call.
+func Append(ctx context.Context, client sarama.Client, records ...Record) error {
 	const produceVersion = 7
 	now := time.Now().Truncate(time.Millisecond)
 	batch := &sarama.RecordBatch{
 		Version: 2, ProducerID: -1, ProducerEpoch: -1, FirstSequence: -1, FirstTimestamp: now, MaxTimestamp: now,
-		Records: []*sarama.Record{{Key: record.Key, Value: record.Value}},
+		LastOffsetDelta: int32(len(records) - 1), Records: make([]*sarama.Record, len(records)),
 	}
-	for _, header := range record.Headers {
-		batch.Records[0].Headers = append(batch.Records[0].Headers, &sarama.RecordHeader{Key: []byte(header.Name), Value: header.Value})
+	for i, record := range records {
+		batch.Records[i] = &sarama.Record{OffsetDelta: int64(i), Key: record.Key, Value: record.Value}
+		for _, header := range record.Headers {
+			batch.Records[i].Headers = append(batch.Records[i].Headers, &sarama.RecordHeader{Key: []byte(header.Name), Value: header.Value})
+		}
 	}
+	record := records[0]
 	err := withLeader(ctx, client, record.Topic, func() error {
 		leader, err := client.Leader(record.Topic, record.Partition)
 		if err != nil {

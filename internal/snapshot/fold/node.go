@@ -1,0 +1,134 @@
+package fold
+
+// A search costs less than an index until it has been repeated.
+const searchesBeforeIndex = 16
+
+// The results of a search that are no position.
+const (
+	absent    = -1
+	ambiguous = -2
+)
+
+// node is an object or a list that a change has entered.
+type node struct {
+	list     bool
+	entries  []entry
+	searches int
+	index    map[string]int
+}
+
+// entry is an object's field or a list's element.
+type entry struct {
+	// name is the field's name or the element's id.
+	name []byte
+	// key is a field's name as it is written.
+	key []byte
+	// text is the value until a change enters it, and nil once it is removed.
+	text    []byte
+	entered *node
+}
+
+func parse(text []byte) *node {
+	n := &node{list: text[0] == '['}
+	if !n.list {
+		n.entries = make([]entry, 0, 8)
+		for key, value := range fields(text) {
+			n.entries = append(n.entries, entry{name: unquote(key), key: key, text: value})
+		}
+		return n
+	}
+	for i := 1; i < len(text)-1; {
+		end, _ := valueEnd(text, i)
+		if n.entries == nil {
+			// A list's elements tend to be of a size.
+			n.entries = make([]entry, 0, min(len(text)/(end-i)+2, 1024))
+		}
+		n.entries = append(n.entries, entry{name: idOf(text[i:end]), text: text[i:end]})
+		i = end + 1
+	}
+	return n
+}
+
+// find returns the position of the entry with the name, or absent or ambiguous.
+func (n *node) find(name string) int {
+	if n.searches++; n.searches == searchesBeforeIndex {
+		n.index = make(map[string]int, len(n.entries))
+		for position := range n.entries {
+			n.note(position)
+		}
+	}
+	if n.index != nil {
+		if position, ok := n.index[name]; ok {
+			return position
+		}
+		return absent
+	}
+	found := absent
+	for position := range n.entries {
+		if e := &n.entries[position]; e.text != nil && string(e.name) == name {
+			if found != absent {
+				return ambiguous
+			}
+			found = position
+		}
+	}
+	return found
+}
+
+func (n *node) note(position int) {
+	e := &n.entries[position]
+	if n.index == nil || e.text == nil {
+		return
+	}
+	if _, taken := n.index[string(e.name)]; taken {
+		position = ambiguous
+	}
+	n.index[string(e.name)] = position
+}
+
+func (n *node) add(e entry) int {
+	n.entries = append(n.entries, e)
+	n.note(len(n.entries) - 1)
+	return len(n.entries) - 1
+}
+
+// remove leaves a gap, so that the index stays true.
+func (n *node) remove(position int) {
+	delete(n.index, string(n.entries[position].name))
+	n.entries[position] = entry{}
+}
+
+func (n *node) enter(position int) *node {
+	e := &n.entries[position]
+	if e.entered == nil {
+		e.entered = parse(e.text)
+	}
+	return e.entered
+}
+
+func (n *node) appendTo(out []byte) []byte {
+	opening, closing := byte('{'), byte('}')
+	if n.list {
+		opening, closing = '[', ']'
+	}
+	out = append(out, opening)
+	start := len(out)
+	for i := range n.entries {
+		e := &n.entries[i]
+		if e.text == nil {
+			continue
+		}
+		if len(out) > start {
+			out = append(out, ',')
+		}
+		if !n.list {
+			out = append(append(out, e.key...), ':')
+		}
+		if e.entered != nil {
+			out = e.entered.appendTo(out)
+		} else {
+			out = append(out, e.text...)
+		}
+	}
+	return append(out, closing)
+}

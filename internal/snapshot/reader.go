@@ -1,0 +1,41 @@
+package snapshot
+
+import (
+	"context"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/zap"
+
+	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/internal/board"
+	"github.com/fscd-adapter/fscd-adapter/internal/outage"
+	"github.com/fscd-adapter/fscd-adapter/internal/snapshot/store"
+)
+
+// Reader is the store as handlers use it: a call sits out an outage.
+type Reader struct {
+	store *store.Store
+	gates map[string]*outage.Gate
+}
+
+// NewReader puts the store's database and blobs behind a gate each. A process needs only one.
+func NewReader(snapshots *store.Store, retry config.Retry, log *zap.Logger, metrics prometheus.Registerer) *Reader {
+	gates := map[string]*outage.Gate{}
+	for _, system := range []string{store.DatabaseSystem, store.BlobSystem} {
+		gates[system] = outage.New(outage.Options{System: system, Retry: retry, Log: log, Metrics: metrics})
+	}
+	return &Reader{gates: gates, store: snapshots.Guarded(func(ctx context.Context, system, operation string, call func(context.Context) error) error {
+		return gates[system].Do(ctx, outage.Call{Operation: operation, Run: call})
+	})}
+}
+
+// Snapshot returns a root's JSON as of a transaction.
+func (r *Reader) Snapshot(ctx context.Context, root string, transaction int64) ([]byte, error) {
+	document, _, err := r.store.Get(ctx, root, transaction)
+	return document, err
+}
+
+// Systems says whether the database and the blobs are up.
+func (r *Reader) Systems() []board.System {
+	return []board.System{r.gates[store.DatabaseSystem].State(), r.gates[store.BlobSystem].State()}
+}

@@ -1,0 +1,4 @@
+package snapshot
+
+// Consumer is the name of the consumer of changes.
+const Consumer = "snapshots"

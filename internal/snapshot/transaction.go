@@ -1,0 +1,86 @@
+package snapshot
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/fscd-adapter/fscd-adapter/adapter/stream"
+	"github.com/fscd-adapter/fscd-adapter/internal/failure"
+	"github.com/fscd-adapter/fscd-adapter/internal/snapshot/fold"
+	"github.com/fscd-adapter/fscd-adapter/internal/snapshot/store"
+)
+
+// maxTransactionChanges bounds what one root holds in memory, as store.MaxBytes does.
+const maxTransactionChanges = 100_000
+
+// transaction is as much of one as has arrived.
+type transaction struct {
+	number  int64
+	changes []*change
+	bytes   int
+	closed  bool
+	// unreadable is a change that belongs to the transaction, or may.
+	unreadable *change
+	// successor is the number of a later transaction that has begun, or zero.
+	successor int64
+}
+
+// gather collects the transaction of the first change. Copies of older changes may lie in between.
+func gather(changes []change) *transaction {
+	t := &transaction{number: changes[0].Transaction}
+	for i := 0; i < len(changes) && !t.closed && t.unreadable == nil; i++ {
+		c := &changes[i]
+		switch {
+		case c.Transaction == t.number:
+			t.changes, t.bytes, t.closed = append(t.changes, c), t.bytes+len(c.event.Value), c.Last
+			if c.err != nil {
+				t.unreadable = c
+			}
+		case c.Transaction == fold.Unknown:
+			t.unreadable = c
+		case c.Transaction > t.number && t.successor == 0:
+			t.successor = c.Transaction
+		}
+	}
+	return t
+}
+
+func (t *transaction) first() *stream.Event { return t.changes[0].event }
+
+// check says why the transaction cannot be applied, or not yet.
+func (t *transaction) check(timeout time.Duration) error {
+	switch {
+	case t.unreadable != nil:
+		return failure.New(failure.Permanent, failure.Unreadable,
+			fmt.Errorf("the change at offset %d is unreadable: %w", t.unreadable.event.Offset, t.unreadable.err))
+	case len(t.changes) > maxTransactionChanges || t.bytes > store.MaxBytes:
+		return failure.New(failure.Permanent, failure.TooLarge,
+			fmt.Errorf("the transaction has more than %d changes or %d MiB", maxTransactionChanges, store.MaxBytes>>20))
+	case t.closed:
+		return nil
+	case t.successor != 0:
+		return failure.New(failure.Permanent, Unclosed, fmt.Errorf(`transaction %d began before a change with "last" closed this one`, t.successor))
+	}
+	return t.await(timeout)
+}
+
+// await counts from the first try, not from the record's time: in a backlog,
+// the closing change may be long since written and not yet fetched. That also
+// holds after a restart, an outage or a replay, so the time ends with a last
+// look, a hundredth of it, during which nothing may arrive.
+func (t *transaction) await(timeout time.Duration) error {
+	first, lastLook := t.first(), timeout/100
+	wait := timeout - lastLook - time.Since(first.FirstTried)
+	if wait <= 0 {
+		seen := strconv.Itoa(len(t.changes))
+		if first.Memo == seen {
+			first.Memo = ""
+			return failure.New(failure.Permanent, Unclosed, fmt.Errorf(`no change with "last" came within %s`, timeout))
+		}
+		first.Memo, wait = seen, lastLook
+	}
+	open := failure.New(failure.Incomplete, Unclosed, fmt.Errorf(`transaction %d waits for its change with "last"`, t.number))
+	open.RetryAfter = wait
+	return open
+}
