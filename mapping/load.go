@@ -55,7 +55,7 @@ func MainFile(path string) string {
 
 // ReadFile reads one of a mapping's files from disk, up to MaxFileBytes.
 func ReadFile(path string) ([]byte, error) {
-	file, err := os.Open(path) //nolint:gosec // The user names the file.
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}

@@ -64,7 +64,7 @@ var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.Allo
 // ReadFile is Read on the file at path.
 func ReadFile(path string) iter.Seq2[Line, error] {
 	return func(yield func(Line, error) bool) {
-		file, err := os.Open(path) //nolint:gosec // The user names the file.
+		file, err := os.Open(path)
 		if err != nil {
 			yield(Line{}, err)
 			return

@@ -135,9 +135,9 @@ func given(operands []*Formula) *Formula {
 const maxDecimals = 20
 
 func round(a *arguments) value.Value {
-	return value.OfNumber(a.number(0).Round(int32(a.integer(1, 0, maxDecimals)))) //nolint:gosec // At most maxDecimals.
+	return value.OfNumber(a.number(0).Round(int32(a.integer(1, 0, maxDecimals))))
 }
 
 func divide(a *arguments) value.Value {
-	return value.OfNumber(a.number(0).DivRound(a.divisor(1), int32(a.integer(2, 0, maxDecimals)))) //nolint:gosec // At most maxDecimals.
+	return value.OfNumber(a.number(0).DivRound(a.divisor(1), int32(a.integer(2, 0, maxDecimals))))
 }

@@ -84,9 +84,9 @@ func New(name string, keys []string, columns []Column, rows []Row) *Table {
 func indexKey(buffer []byte, keys []string, pattern string) []byte {
 	for i, key := range keys {
 		if pattern[i] == '*' {
-			key = Any
+			key = "\xfe"
 		}
-		// No valid text has this byte, so two lists of keys never run together.
+		// No valid text has these bytes, so keys never run together, and an event's * is not Any.
 		buffer = append(append(buffer, key...), 0xff)
 	}
 	return buffer

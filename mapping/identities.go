@@ -1,0 +1,78 @@
+package mapping
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/fscd-adapter/fscd-adapter/mapping/identity"
+	"github.com/fscd-adapter/fscd-adapter/mapping/internal/formula"
+)
+
+// Identities returns everything that GPART, VTREF and POSNR depend on.
+func (m *Mapping) Identities() identity.Rules {
+	var collected identityRules
+	for _, r := range m.routes {
+		if len(r.items) == 0 {
+			continue
+		}
+		parts := collected.parts(r)
+		selector := identity.Selector{Topic: r.topic.name, TypeRule: collected.part("", r.topic.kind).Print, When: collected.part("", r.when).Print}
+		for _, kind := range r.types {
+			selector.Type = kind
+			collected.Routes = append(collected.Routes, identity.Route{Selector: selector, Name: r.name, Parts: parts})
+		}
+	}
+	return collected.Rules
+}
+
+type identityRules struct {
+	identity.Rules
+	lookups []formula.Lookup
+}
+
+func (c *identityRules) parts(r *route) []identity.Part {
+	details := c.part("details", r.path)
+	origin := map[From]string{FromEvent: "event", FromSnapshot: "snapshot", FromSource: "source " + r.source + " "}[r.from]
+	details.Print, details.Text = origin+details.Print, origin
+	if r.path != nil {
+		details.Text += r.path.Source
+	}
+
+	var groups [][]identity.Part
+	for _, row := range r.items {
+		group := []identity.Part{c.part("each", row.each)}
+		for _, name := range identityFields {
+			group = append(group, c.part(name, row.cell(name).rule))
+		}
+		// A condition only leaves items out, unless it can hand them to other rules.
+		if len(r.items) > 1 {
+			group = append(group, c.part("when", row.when))
+		}
+		groups = append(groups, group)
+	}
+	slices.SortFunc(groups, func(a, b []identity.Part) int {
+		return slices.CompareFunc(a, b, func(x, y identity.Part) int { return cmp.Compare(x.Print, y.Print) })
+	})
+	return append([]identity.Part{details}, slices.Concat(groups...)...)
+}
+
+// part describes a formula, which may be nil, and collects the tables that it reads.
+func (c *identityRules) part(name string, f *formula.Formula) identity.Part {
+	if f == nil {
+		return identity.Part{Name: name, Text: "not set"}
+	}
+	for _, lookup := range f.Lookups {
+		if slices.Contains(c.lookups, lookup) {
+			continue
+		}
+		rows := make([]identity.Row, len(lookup.Table.Rows))
+		for i, row := range lookup.Table.Rows {
+			rows[i] = identity.Row{Keys: row.Keys, From: row.From, To: row.To, Value: row.Cells[lookup.Column].Text}
+		}
+		c.lookups = append(c.lookups, lookup)
+		c.Tables = append(c.Tables, identity.Table{
+			Name: lookup.Table.Name, Column: lookup.Table.Columns[lookup.Column].Name, Keys: lookup.Table.Keys, Optional: lookup.Optional, Rows: rows,
+		})
+	}
+	return identity.Part{Name: name, Print: f.Print, Text: f.Source}
+}
