@@ -12,6 +12,7 @@ type Config struct {
 	Tracing *Tracing          `mapstructure:"tracing"`
 	// Mapping is the path of the mapping file. Empty means the default mapping.
 	Mapping        string          `mapstructure:"mapping" config:"path"`
+	MappingReload  MappingReload   `mapstructure:"mapping_reload"`
 	PaymentReturns *PaymentReturns `mapstructure:"payment_returns"`
 
 	Snapshots *Snapshots         `mapstructure:"snapshots"`
