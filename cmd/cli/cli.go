@@ -15,6 +15,7 @@ import (
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+	"golang.org/x/term"
 
 	"github.com/fscd-adapter/fscd-adapter/config"
 	"github.com/fscd-adapter/fscd-adapter/fscd"
@@ -49,7 +50,9 @@ type app struct {
 	stdin  io.Reader
 	stdout io.Writer
 	// stderr is safe for concurrent use.
-	stderr     zapcore.WriteSyncer
+	stderr zapcore.WriteSyncer
+	// terminal says that stderr is one, so a line can be redrawn.
+	terminal   bool
 	configPath string
 	// ownClient is nil unless a site has plugged in its own.
 	ownClient func(config.FSCD) (fscd.Client, error)
@@ -72,6 +75,9 @@ func Run(ctx context.Context, args []string, streams Streams, options ...Option)
 		stdout: cmp.Or(streams.Out, io.Discard),
 		// The wrapper hides a file's Sync, which would wait for the disk at every flush.
 		stderr: zapcore.Lock(zapcore.AddSync(struct{ io.Writer }{cmp.Or(streams.Err, io.Discard)})),
+	}
+	if file, ok := streams.Err.(*os.File); ok {
+		a.terminal = term.IsTerminal(int(file.Fd()))
 	}
 	for _, option := range options {
 		option(a)

@@ -35,13 +35,14 @@ func stamp(order journal.Order) (journal.Order, error) {
 }
 
 // Pause stops every consumer of a topic, or with an empty topic the whole group, until Resume.
-func (d *Desk) Pause(ctx context.Context, topic string, order journal.Order) error {
+// The topic must be one that the group has read, or one of those that it is expected to.
+func (d *Desk) Pause(ctx context.Context, topic string, order journal.Order, expected ...string) error {
 	order, err := stamp(order)
 	if err != nil {
 		return err
 	}
 	return d.with(ctx, boardOnly, func() error {
-		if err := d.checkTopic(topic); err != nil {
+		if err := d.checkTopic(topic, expected); err != nil {
 			return err
 		}
 		if err := d.ensureShared(ctx); err != nil {
@@ -61,11 +62,18 @@ func (d *Desk) Resume(ctx context.Context, topic string, order journal.Order) (l
 	}
 	err = d.with(ctx, boardOnly, func() error {
 		presence, err := d.presence()
-		if err = cmp.Or(err, d.checkTopic(topic)); err != nil {
+		if err != nil {
 			return err
 		}
-		if topic != "" && slices.ContainsFunc(presence.Brakes, func(brake Brake) bool { return brake.Topic == "" }) {
-			return refuse("the whole group is paused, so %s cannot resume alone; resume the group", topic)
+		var paused []string
+		for _, brake := range presence.Brakes {
+			if brake.Topic == "" && topic != "" {
+				return refuse("the whole group is paused, so %s cannot resume alone; resume the group", topic)
+			}
+			paused = append(paused, brake.Topic)
+		}
+		if err := d.checkTopic(topic, paused); err != nil {
+			return err
 		}
 		for _, brake := range presence.Brakes {
 			if !wanted(topic, brake.Topic) {
@@ -85,9 +93,9 @@ func (d *Desk) Resume(ctx context.Context, topic string, order journal.Order) (l
 }
 
 // checkTopic keeps a mistyped topic from looking paused.
-func (d *Desk) checkTopic(topic string) error {
+func (d *Desk) checkTopic(topic string, expected []string) error {
 	routes, err := d.routes()
-	var topics []string
+	topics := slices.Clone(expected)
 	for _, route := range routes {
 		topics = append(topics, route.Topic)
 	}

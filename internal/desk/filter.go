@@ -80,7 +80,10 @@ func (d *Desk) check(filter Filter) error {
 	for _, state := range States {
 		states = append(states, string(state))
 	}
-	return cmp.Or(oneOf("state", string(filter.State), states), oneOf("consumer", filter.Consumer, consumers), oneOf("topic", filter.Topic, topics))
+	if err := oneOf("state", string(filter.State), states); err != nil || len(d.views) == 0 {
+		return err
+	}
+	return cmp.Or(oneOf("consumer", filter.Consumer, consumers), oneOf("topic", filter.Topic, topics))
 }
 
 func oneOf(what, given string, names []string) error {

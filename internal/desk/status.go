@@ -6,7 +6,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -197,14 +196,4 @@ func (d *Desk) unread(ctx context.Context, of route) ([]extent, error) {
 		}
 	}
 	return extents, nil
-}
-
-// Owners returns the instances that own the topic's partitions, with "" for those that have none.
-func (t *TopicStatus) Owners() []string {
-	var owners []string
-	for _, partition := range t.Partitions {
-		owners = append(owners, partition.Owner)
-	}
-	slices.SortFunc(owners, strings.Compare)
-	return slices.Compact(owners)
 }

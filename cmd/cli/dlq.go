@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/internal/desk"
+	"github.com/fscd-adapter/fscd-adapter/internal/desk/screen"
+	"github.com/fscd-adapter/fscd-adapter/internal/journal"
+	"github.com/fscd-adapter/fscd-adapter/internal/output"
+)
+
+func (a *app) dlqCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "dlq", Short: "List, replay, discard and import dead letters"}
+	cmd.AddCommand(a.dlqListCommand(), a.dlqShowCommand(), a.dlqReplayCommand(), a.dlqDiscardCommand(), a.dlqHistoryCommand(), a.dlqImportCommand())
+	return cmd
+}
+
+func (a *app) dlqListCommand() *cobra.Command {
+	var (
+		filter  desk.Filter
+		page    desk.Page
+		format  output.Format
+		summary bool
+	)
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List open dead letters, oldest first",
+		Example: "  fscd-adapter dlq list --summary\n" +
+			"  fscd-adapter dlq list --reason mapping --since 2h --output csv\n" +
+			"  fscd-adapter dlq list --key P100042 --state all    # where is this policy's posting?",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.withDesk(cmd, func(ctx context.Context, _ *config.Config, d *desk.Desk) error {
+				if err := a.sayIfUnknown(ctx, d); err != nil {
+					return err
+				}
+				if !summary {
+					return a.listEvents(ctx, d, filter, page, format)
+				}
+				causes, err := d.Causes(ctx, filter)
+				if err != nil {
+					return err
+				}
+				if page.Limit > 0 {
+					causes = causes[:min(page.Limit, len(causes))]
+				}
+				return screen.Causes(a.stdout, format, causes)
+			})
+		},
+	}
+	filterFlags(cmd, &filter, "reason")
+	choiceFlag(cmd, &filter.State, "state", "which parked events to list", desk.States...)
+	cmd.Flags().BoolVar(&summary, "summary", false, "one line for each cause")
+	limitFlag(cmd, &page)
+	outputFlag(cmd, &format)
+	return cmd
+}
+
+func (a *app) listEvents(ctx context.Context, d *desk.Desk, filter desk.Filter, page desk.Page, format output.Format) error {
+	listing, err := d.List(ctx, filter, page)
+	if err != nil {
+		return err
+	}
+	if format == output.AsTable && listing.Total == 0 {
+		return a.sayNone(ctx, d, filter)
+	}
+	defer a.sayIfCut(len(listing.Events), listing.Total)
+	return screen.Events(a.stdout, format, listing.Events)
+}
+
+// sayNone keeps "no dead letters" from being read as "all is posted".
+func (a *app) sayNone(ctx context.Context, d *desk.Desk, filter desk.Filter) error {
+	none := "No parked event matches."
+	if filter.State == desk.Dead {
+		none = "No open dead letters."
+	}
+	fmt.Fprintln(a.stdout, none)
+	filter.State = desk.AnyState
+	others, err := d.List(ctx, filter, desk.Page{Limit: 1})
+	if others.Total > 0 {
+		a.say("Note: --state all lists %s in other states", output.Count(others.Total, "event"))
+	}
+	return err
+}
+
+func (a *app) sayIfCut(shown, total int) {
+	if shown < total {
+		a.say("Note: these are %d of %d", shown, total)
+	}
+}
+
+func (a *app) dlqShowCommand() *cobra.Command {
+	var format output.Format
+	cmd := &cobra.Command{
+		Use:   "show ID",
+		Short: "Show a parked event, its attempts, SAP's messages and its followers",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ids, err := parseIDs(args)
+			if err != nil {
+				return err
+			}
+			return a.withDesk(cmd, func(ctx context.Context, _ *config.Config, d *desk.Desk) error {
+				detail, err := d.Show(ctx, ids[0])
+				switch {
+				case err != nil:
+					return err
+				case format == output.AsJSON:
+					return output.JSON(a.stdout, detail)
+				}
+				return screen.Detail(a.stdout, &detail)
+			})
+		},
+	}
+	outputFlag(cmd, &format, output.AsTable, output.AsJSON)
+	return cmd
+}
+
+func (a *app) dlqHistoryCommand() *cobra.Command {
+	var (
+		filter desk.HistoryFilter
+		page   desk.Page
+		format output.Format
+	)
+	cmd := &cobra.Command{
+		Use:   "history [ID]",
+		Short: "Print who did what, when, why and with what outcome, newest first",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ids, err := parseIDs(args)
+			if err != nil {
+				return err
+			}
+			if len(ids) > 0 {
+				filter.Event = &ids[0]
+			}
+			if filter.Verb == "all" {
+				filter.Verb = ""
+			}
+			return a.withDesk(cmd, func(ctx context.Context, _ *config.Config, d *desk.Desk) error {
+				if err := a.sayIfUnknown(ctx, d); err != nil {
+					return err
+				}
+				history, err := d.History(ctx, filter, page)
+				if err != nil {
+					return err
+				}
+				defer a.sayIfCut(len(history.Actions), history.Total)
+				return screen.Actions(a.stdout, format, history.Actions)
+			})
+		},
+	}
+	choiceFlag(cmd, &filter.Verb, "verb", "only this kind of action; inject is an import or a recovery",
+		"all", journal.Replay, journal.Discard, journal.Inject, journal.Repost, journal.Pause, journal.Resume, journal.AcceptMapping)
+	textFlag(cmd, &filter.Who, "by", "only the actions of this `NAME`")
+	textFlag(cmd, &filter.Key, "key", "only those on this policy or claim `NUMBER`")
+	timeFlag(cmd, &filter.Since, "since", "only those that ended from this time on")
+	timeFlag(cmd, &filter.Until, "until", "only those that ended before this time")
+	limitFlag(cmd, &page)
+	outputFlag(cmd, &format)
+	return cmd
+}

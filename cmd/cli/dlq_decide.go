@@ -1,0 +1,200 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/internal/desk"
+	"github.com/fscd-adapter/fscd-adapter/internal/desk/screen"
+	"github.com/fscd-adapter/fscd-adapter/internal/journal"
+	"github.com/fscd-adapter/fscd-adapter/internal/output"
+)
+
+// defaultReplayRate is three times what SAP takes in a billing run, so fscd.max_calls is what limits a replay.
+const defaultReplayRate = 10_000
+
+// decision is the flags that replay and discard share.
+type decision struct {
+	verb                     journal.Verb
+	filter                   desk.Filter
+	all, dryRun, yes, noWait bool
+	format                   output.Format
+}
+
+func (c *decision) flags(cmd *cobra.Command, reasonFilter string) {
+	filterFlags(cmd, &c.filter, reasonFilter)
+	cmd.Flags().BoolVar(&c.all, "all", false, "every open dead letter that the filters leave")
+	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "list them and change nothing")
+	yesFlag(cmd, &c.yes)
+	noWaitFlag(cmd, &c.noWait)
+	outputFlag(cmd, &c.format, output.AsTable, output.AsJSON)
+}
+
+// selectFor hands act the dead letters that the command line names.
+func (a *app) selectFor(cmd *cobra.Command, c *decision, args []string, act func(context.Context, *desk.Desk, desk.Selection) error) error {
+	ids, err := parseIDs(args)
+	switch filtered := c.all || c.filter != (desk.Filter{}); {
+	case err != nil:
+		return err
+	case len(ids) > 0 && filtered:
+		return wrongCall("give either ids, or --all and filters")
+	case len(ids) == 0 && !filtered:
+		return wrongCall("say what to %s: ids, a filter such as --key, or --all", c.verb)
+	}
+	return a.withDesk(cmd, func(ctx context.Context, _ *config.Config, d *desk.Desk) error {
+		if err := a.sayIfUnknown(ctx, d); err != nil {
+			return err
+		}
+		var selection desk.Selection
+		if len(ids) > 0 {
+			selection, err = d.SelectIDs(ctx, ids...)
+		} else {
+			selection, err = d.Select(ctx, c.filter)
+		}
+		if err != nil {
+			return err
+		}
+		for _, settled := range selection.Settled {
+			a.say("Note: %s", settled)
+		}
+		return act(ctx, d, selection)
+	})
+}
+
+// settle ends a dry run or one with nothing to do, and otherwise asks, acts and prints the count.
+func (a *app) settle(ctx context.Context, c *decision, selection desk.Selection, ask bool, warning string,
+	act func(desk.Watch) (desk.Progress, error), count func(io.Writer, desk.Progress) error,
+) (desk.Progress, error) {
+	letters := output.Count(len(selection.Events), "dead letter")
+	if c.dryRun {
+		defer a.say("Would %s %s. Nothing was changed.", c.verb, letters)
+		return desk.Progress{}, screen.Events(a.stdout, c.format, selection.Events)
+	}
+	if ask && len(selection.Events) > 0 {
+		if err := a.confirm(ctx, c.yes, fmt.Sprintf("%sDo you want to %s %s?", warning, c.verb, letters)); err != nil {
+			return desk.Progress{}, err
+		}
+	}
+	watch, done := a.watch(c.noWait)
+	progress, err := act(watch)
+	done()
+	var printed error
+	switch {
+	case err != nil && progress.Queued == 0:
+	case c.format == output.AsJSON:
+		printed = output.JSON(a.stdout, progress)
+	case progress.Total == 0:
+		_, printed = fmt.Fprintf(a.stdout, "Nothing to %s.\n", c.verb)
+	case c.noWait:
+		_, printed = fmt.Fprintf(a.stdout, "%d of %s queued\n", progress.Queued, letters)
+	default:
+		printed = count(a.stdout, progress)
+	}
+	if progress.Pending() > 0 {
+		a.say("What is queued goes on without this command; `dlq history` shows the outcome.")
+	}
+	return progress, cmp.Or(err, printed)
+}
+
+func (a *app) dlqReplayCommand() *cobra.Command {
+	var (
+		replay  desk.Replay
+		payload string
+	)
+	c := &decision{verb: journal.Replay}
+	cmd := &cobra.Command{
+		Use:   "replay [ID…]",
+		Short: "Give dead letters another attempt, with fresh details and today's mapping",
+		Long: "Gives dead letters another attempt, with fresh details and today's mapping. Their followers then drain by themselves.\n" +
+			"Running it twice, or killing it, is harmless. The exit code is 1 if any failed again or could not be tried.",
+		Example: "  fscd-adapter dlq replay ipm.events:3:1042\n" +
+			"  fscd-adapter dlq replay --code ZFSCD/017 --note \"period 01 is open again\"\n" +
+			"  fscd-adapter dlq replay --all --yes --no-wait",
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if payload != "" {
+				if len(args) != 1 {
+					return wrongCall("--payload needs exactly one id")
+				}
+				if replay.Payload, err = readPayload(payload); err != nil {
+					return err
+				}
+			}
+			if replay.Rate < 0 {
+				return wrongCall("--rate takes events a second, or 0 for no limit")
+			}
+			warning := ""
+			if replay.AcceptNewIdentities {
+				warning = "Items that an earlier attempt left in SAP under other identities will be booked a second time.\n"
+			}
+			return a.selectFor(cmd, c, args, func(ctx context.Context, d *desk.Desk, selection desk.Selection) error {
+				if err := replay.Check(selection); err != nil {
+					return err
+				}
+				act := func(watch desk.Watch) (desk.Progress, error) { return d.Replay(ctx, selection, replay, watch) }
+				progress, err := a.settle(ctx, c, selection, len(args) == 0 || warning != "", warning, act, screen.Delivered)
+				if err == nil && !c.noWait && progress.Failed+progress.Pending() > 0 {
+					return errFinding
+				}
+				return err
+			})
+		},
+	}
+	c.flags(cmd, "reason")
+	orderFlags(cmd, &replay.Order, "note", "`TEXT` for the history: why now")
+	cmd.Flags().IntVar(&replay.Rate, "rate", defaultReplayRate, "queue at most `N` events a second; 0 is no limit")
+	textFlag(cmd, &payload, "payload", "`FILE` with the corrected event, for one that was unreadable")
+	cmd.Flags().BoolVar(&replay.AcceptNewIdentities, "accept-new-identities", false, "post although GPART, VTREF or POSNR differ from an attempt that may have reached SAP")
+	return cmd
+}
+
+func readPayload(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	payload, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), desk.MaxPayloadBytes+1))
+	if len(payload) <= desk.MaxPayloadBytes {
+		payload = append([]byte{}, bytes.TrimSpace(payload)...) // never nil, which would mean no correction
+	}
+	return payload, err
+}
+
+func (a *app) dlqDiscardCommand() *cobra.Command {
+	var order journal.Order
+	c := &decision{verb: journal.Discard}
+	cmd := &cobra.Command{
+		Use:     "discard [ID…] --reason TEXT",
+		Short:   "Drop dead letters for good and release their followers",
+		Example: "  fscd-adapter dlq discard ipm.events:3:1042 --reason \"booked by hand, document 4711\"",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if order.Why == "" && !c.dryRun {
+				return wrongCall("a discard needs --reason TEXT, which the history keeps")
+			}
+			return a.selectFor(cmd, c, args, func(ctx context.Context, d *desk.Desk, selection desk.Selection) error {
+				act := func(watch desk.Watch) (desk.Progress, error) {
+					watch.Patience = time.Second // A stored discard cannot fail, so there is little to wait for.
+					return d.Discard(ctx, selection, order, watch)
+				}
+				progress, err := a.settle(ctx, c, selection, len(args) == 0, "A discarded event is never posted. ", act, screen.Discarded)
+				if err == nil && progress.Superseded > 0 {
+					return fmt.Errorf("another request came first, so %s may have been posted; see `dlq history`", output.Count(progress.Superseded, "event"))
+				}
+				return err
+			})
+		},
+	}
+	c.flags(cmd, "failure")
+	orderFlags(cmd, &order, "reason", "`TEXT` for the history: why it is never to be posted (required)")
+	return cmd
+}

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/internal/desk"
+	"github.com/fscd-adapter/fscd-adapter/internal/desk/screen"
+	"github.com/fscd-adapter/fscd-adapter/internal/journal"
+	"github.com/fscd-adapter/fscd-adapter/internal/output"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	var format output.Format
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show lag, owners, stuck keys and their causes",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.withDesk(cmd, func(ctx context.Context, _ *config.Config, d *desk.Desk) error {
+				status, err := d.Status(ctx)
+				switch {
+				case err != nil:
+					return err
+				case format == output.AsJSON:
+					return output.JSON(a.stdout, status)
+				}
+				return screen.Status(a.stdout, &status)
+			})
+		},
+	}
+	outputFlag(cmd, &format, output.AsTable, output.AsJSON)
+	return cmd
+}
+
+// brakeCommand makes pause or resume. A brake must not wait for an answer, so neither asks.
+func (a *app) brakeCommand(cmd *cobra.Command, move func(context.Context, *config.Config, *desk.Desk, string, journal.Order) error) *cobra.Command {
+	var (
+		topic string
+		order journal.Order
+	)
+	cmd.Args = cobra.NoArgs
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return a.withDesk(cmd, func(ctx context.Context, cfg *config.Config, d *desk.Desk) error {
+			if err := a.sayIfAbsent(ctx, d, "this holds for any that starts"); err != nil {
+				return err
+			}
+			return move(ctx, cfg, d, topic, order)
+		})
+	}
+	textFlag(cmd, &topic, "topic", "only this source `TOPIC` (default: the whole group)")
+	orderFlags(cmd, &order, "reason", "`TEXT` for the history and the console")
+	return cmd
+}
+
+func (a *app) pauseCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "pause", Short: "Stop all delivery, or that of one topic, until resume; restarts included"}
+	return a.brakeCommand(cmd, func(ctx context.Context, cfg *config.Config, d *desk.Desk, topic string, order journal.Order) error {
+		// A broken mapping file is a good reason to pause, so it must not stand in the way.
+		expected, _ := adapterTopics(cfg)
+		if err := d.Pause(ctx, topic, order, expected...); err != nil {
+			return err
+		}
+		_, err := fmt.Fprintf(a.stdout, "Paused %s.\n", desk.Brake{Topic: topic}.Scope())
+		return err
+	})
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "resume", Short: "Lift every pause, or that of one topic"}
+	return a.brakeCommand(cmd, func(ctx context.Context, _ *config.Config, d *desk.Desk, topic string, order journal.Order) error {
+		lifted, err := d.Resume(ctx, topic, order)
+		for _, brake := range lifted {
+			fmt.Fprintf(a.stdout, "Resumed %s.\n", brake.Scope())
+		}
+		if err == nil && len(lifted) == 0 {
+			fmt.Fprintln(a.stdout, "Nothing to resume.")
+		}
+		return err
+	})
+}
