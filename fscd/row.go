@@ -32,6 +32,10 @@ type Identity struct {
 	POSNR string
 }
 
+func (i Identity) String() string {
+	return "GPART " + quote(i.GPART) + ", VTREF " + quote(i.VTREF) + ", POSNR " + quote(i.POSNR)
+}
+
 // Identity returns an item's identity.
 func (r Row) Identity() Identity {
 	return Identity{GPART: r.Get("GPART"), VTREF: r.Get("VTREF"), POSNR: r.Get("POSNR")}

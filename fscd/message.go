@@ -1,0 +1,129 @@
+package fscd
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/internal/failure"
+)
+
+// A failure is kept in Kafka beside its event, so it must stay small.
+const (
+	mostMessages    = 20
+	mostMessageText = 300
+)
+
+func (m Message) is(configured config.SAPMessage) bool {
+	return configured.Equal(config.SAPMessage{ID: m.ID, Number: m.Number})
+}
+
+func (m Message) code() string { return fmt.Sprintf("%.20s/%.3s", m.ID, m.Number) }
+
+func (m Message) String() string {
+	text := m.Text
+	if text == "" {
+		text = strings.Join(m.Variables[:], " ")
+	}
+	return strings.TrimSpace(fmt.Sprintf("%.1s %s %.*s", m.Type, m.code(), mostMessageText, text))
+}
+
+func describeAll(messages []Message) []string {
+	var texts []string
+	for _, message := range messages[:min(len(messages), mostMessages)] {
+		texts = append(texts, message.String())
+	}
+	return texts
+}
+
+// objections returns the messages that speak against a row.
+func (p *Poster) objections(reply Reply) []Message {
+	var objections []Message
+	for _, message := range reply.Messages {
+		if message.Type == "E" || message.Type == "A" || message.Type == "X" || message.is(p.config.Duplicate) {
+			objections = append(objections, message)
+		}
+	}
+	return objections
+}
+
+func (p *Poster) kindOf(message Message) failure.Kind {
+	switch {
+	case slices.ContainsFunc(p.config.PermanentMessages, message.is):
+		return failure.Permanent
+	case slices.ContainsFunc(p.config.WaitMessages, message.is):
+		return failure.Wait
+	default:
+		return failure.Retry
+	}
+}
+
+// rejection is the failure of an event that SAP refused. A configured message
+// decides, since SAP often adds a general one to the one that tells the cause.
+func (p *Poster) rejection(messages []Message) error {
+	deciding, kind := messages[0], failure.Retry
+	for _, message := range messages {
+		if its := p.kindOf(message); its != failure.Retry && its != kind && kind != failure.Permanent {
+			deciding, kind = message, its
+		}
+	}
+	return &failure.Error{
+		Kind: kind, Reason: failure.Rejected, Code: deciding.code(), System: System,
+		Messages: describeAll(messages), Err: fmt.Errorf("FS-CD refused the event: %s", deciding),
+	}
+}
+
+// rowNames finds the row of a call that a message is about.
+type rowNames struct {
+	rows []Row
+	// key is the field whose value a message may give as its first variable.
+	key string
+	// byKey has several in place of a row for a value that could mean more than one thing.
+	byKey map[string]int
+}
+
+const several = -1
+
+func (c *call) rowNames() rowNames {
+	names := rowNames{rows: c.rows, key: "POSNR", byKey: make(map[string]int, len(c.rows))}
+	if c.queue.op == writeObjects {
+		names.key = "INSOBJECT"
+	}
+	for i, row := range c.rows {
+		value := row.Get(names.key)
+		if _, taken := names.byKey[value]; taken {
+			i = several
+		}
+		names.byKey[value] = i
+	}
+	// Which value a site's message puts first is not known.
+	for _, row := range c.rows {
+		for _, field := range [...]string{"GPART", "VTREF", "PARTNER"} {
+			if _, taken := names.byKey[row.Get(field)]; taken {
+				names.byKey[row.Get(field)] = several
+			}
+		}
+	}
+	return names
+}
+
+// of returns the index of the one row that the message can be about, or else 0 and false.
+func (n rowNames) of(message Message) (int, bool) {
+	value := message.Variables[0]
+	row, isKey := n.byKey[value]
+	switch {
+	case len(n.rows) == 1:
+		return 0, true
+	case message.Row >= 1 && message.Row <= len(n.rows):
+		// A gateway that counts from 0, or sorts the rows, would name the wrong one.
+		if isKey && n.rows[message.Row-1].Get(n.key) != value {
+			return 0, false
+		}
+		return message.Row - 1, true
+	case isKey && row != several:
+		return row, true
+	default:
+		return 0, false
+	}
+}
