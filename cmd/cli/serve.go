@@ -6,6 +6,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/internal/console"
 	"github.com/fscd-adapter/fscd-adapter/internal/server"
 	"github.com/fscd-adapter/fscd-adapter/internal/tracing"
 )
@@ -26,5 +27,6 @@ func serve(ctx context.Context, cfg *config.Config, log *zap.Logger, work func(c
 		return err
 	}
 	defer srv.Close()
+	defer console.Mount(srv, cfg.Kafka, log).Close()
 	return work(ctx, srv)
 }

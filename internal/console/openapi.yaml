@@ -1,0 +1,388 @@
+openapi: 3.0.3
+info:
+  title: fscd-adapter
+  version: "1"
+  description: >-
+    The state of the whole consumer group, and the operators' actions on it. Any instance gives the same answers.
+    Reading needs the viewer role, and every POST the operator role. An unknown parameter or field is refused.
+    Later releases may add fields to replies.
+servers: [{url: /api/v1}]
+security: [{token: []}]
+
+paths:
+  /openapi.yaml:
+    get:
+      operationId: getOpenAPI
+      summary: This file
+      responses:
+        "200": {description: The description of the API, content: {application/yaml: {schema: {type: string}}}}
+        default: &error {$ref: "#/components/responses/Error"}
+  /me:
+    get:
+      operationId: getUser
+      summary: Who the caller is
+      responses:
+        "200": {description: The caller, content: {application/json: {schema: {$ref: "#/components/schemas/User"}}}}
+        default: *error
+  /status:
+    get:
+      operationId: getStatus
+      summary: Backlog, instances, systems, brakes and stuck keys
+      responses:
+        "200": {description: The group now, content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+        default: *error
+  /trend:
+    get:
+      operationId: getTrend
+      summary: Throughput and backlog in steps of five seconds, for up to ten minutes
+      responses:
+        "200":
+          description: Oldest first. A step of which nothing is known is left out.
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Sample"}}}}
+        default: *error
+  /causes:
+    get:
+      operationId: listCauses
+      summary: Dead letters grouped by cause
+      parameters:
+        - &state {$ref: "#/components/parameters/state"}
+        - &consumer {$ref: "#/components/parameters/consumer"}
+        - &topic {$ref: "#/components/parameters/topic"}
+        - &key {$ref: "#/components/parameters/key"}
+        - &reason {$ref: "#/components/parameters/reason"}
+        - &code {$ref: "#/components/parameters/code"}
+        - &since {$ref: "#/components/parameters/since"}
+        - &until {$ref: "#/components/parameters/until"}
+        - &q {$ref: "#/components/parameters/q"}
+      responses:
+        "200":
+          description: Largest first
+          content: {application/json: {schema: &causes {type: array, items: {$ref: "#/components/schemas/Cause"}}}}
+        default: *error
+  /dead-letters:
+    get:
+      operationId: listDeadLetters
+      summary: Open dead letters, or parked events in another state
+      parameters:
+        [*state, *consumer, *topic, *key, *reason, *code, *since, *until, *q,
+         &offset {$ref: "#/components/parameters/offset"}, &limit {$ref: "#/components/parameters/limit"}]
+      responses:
+        "200":
+          description: Oldest first
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [events, total]
+                properties:
+                  events: &events {type: array, items: {$ref: "#/components/schemas/Event"}}
+                  total: {type: integer, description: All that match}
+        default: *error
+  /dead-letters/{id}:
+    get:
+      operationId: getDeadLetter
+      summary: One parked event with its payload, messages, followers and history
+      parameters:
+        - {name: id, in: path, required: true, schema: &id {$ref: "#/components/schemas/ID"}}
+      responses:
+        "200": {description: The event, content: {application/json: {schema: {$ref: "#/components/schemas/Detail"}}}}
+        default: *error
+  /dead-letters/replay:
+    post:
+      operationId: replay
+      summary: Give dead letters one more attempt
+      description: &choosing Choose them in exactly one way, by `id`, by a filter or with `all`. An empty value is refused.
+      parameters: &target
+        [{$ref: "#/components/parameters/ids"}, {$ref: "#/components/parameters/all"},
+         *consumer, *topic, *key, *reason, *code, *since, *until, *q,
+         {$ref: "#/components/parameters/failedBy"}, {$ref: "#/components/parameters/atMost"}]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                why: &why {type: string, maxLength: 1000, description: Kept in the history}
+                waitSeconds: &wait {type: integer, minimum: 0, maximum: 60, default: 0, description: How long to wait for the outcomes}
+                payload: {type: object, additionalProperties: true, description: Takes the place of one event's value}
+                acceptNewIdentities:
+                  type: boolean
+                  description: Lets an event post under other identities than an attempt that may have reached SAP
+      responses: &decided
+        "200":
+          description: The requests are stored, and are carried out even if no adapter runs now.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Outcome"}}}
+        default: *error
+  /dead-letters/discard:
+    post:
+      operationId: discard
+      summary: Drop dead letters for good, and release the events behind them
+      description: *choosing
+      parameters: *target
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, additionalProperties: false, required: [why], properties: {why: *why, waitSeconds: *wait}}
+      responses: *decided
+  /history:
+    get:
+      operationId: listHistory
+      summary: Who did what, when, why and with what outcome
+      parameters:
+        - {name: event, in: query, schema: *id}
+        - {name: verb, in: query, schema: &verb {$ref: "#/components/schemas/Verb"}}
+        - {name: who, in: query, schema: &text {type: string}}
+        - *key
+        - *since
+        - *until
+        - *offset
+        - *limit
+      responses:
+        "200":
+          description: Pending actions, and then the rest, newest first
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [actions, total]
+                properties:
+                  actions: &actions {type: array, items: {$ref: "#/components/schemas/Action"}}
+                  total: &count {type: integer, format: int64}
+        default: *error
+  /pause:
+    post:
+      operationId: pause
+      summary: Pause one topic, or the whole group
+      parameters: [*topic]
+      requestBody: &brakeBody
+        content: {application/json: {schema: {type: object, additionalProperties: false, properties: {why: *why}}}}
+      responses: &braked
+        "200":
+          description: The brakes that are now in force
+          content: {application/json: {schema: &brakes {type: array, items: {$ref: "#/components/schemas/Brake"}}}}
+        default: *error
+  /resume:
+    post:
+      operationId: resume
+      summary: Lift the brake on one topic, or every brake
+      parameters: [*topic]
+      requestBody: *brakeBody
+      responses: *braked
+  /integrity:
+    get:
+      operationId: getIntegrity
+      summary: The latest integrity check
+      responses:
+        "200": {description: The verdict, content: {application/json: {schema: {$ref: "#/components/schemas/Integrity"}}}}
+        default: *error
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: Made with `fscd-adapter token NAME`}
+
+  responses:
+    Error:
+      description: >-
+        400 a wrong request, 401 no login, 403 the wrong role or another site's request, 404 no such event,
+        409 more dead letters than `atMost`, 413 a body over 1 MiB, 503 Kafka does not answer.
+      content: {application/json: {schema: {type: object, required: [error], properties: {error: *text}}}}
+
+  parameters:
+    state: {name: state, in: query, schema: {type: string, default: dead, enum: [dead, retrying, waiting, replaying, discarding, all]}}
+    consumer: {name: consumer, in: query, schema: *text, description: "`adapter`, or the name of another consumer"}
+    topic: {name: topic, in: query, schema: *text, description: A source topic}
+    key: {name: key, in: query, schema: *text, description: A whole policy or claim number}
+    reason: {name: reason, in: query, schema: *text, example: rejected}
+    code: {name: code, in: query, schema: *text, allowEmptyValue: true, example: ZFSCD/017, description: Empty matches a cause with no code}
+    since: {name: since, in: query, schema: *text, description: "Inclusive. RFC 3339, a date, or an age such as `2h`"}
+    until: {name: until, in: query, schema: *text, description: "Exclusive. RFC 3339, a date, or an age such as `2h`"}
+    q: {name: q, in: query, schema: *text, description: "Looked for in the id, key, event id, reason, code and error, in any case"}
+    offset: {name: offset, in: query, schema: {type: integer, minimum: 0, default: 0}}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
+    ids: {name: id, in: query, schema: {type: array, items: *id}}
+    all: {name: all, in: query, schema: {type: boolean, enum: [true]}, description: Every open dead letter}
+    failedBy: {name: failedBy, in: query, schema: *text, description: Leaves alone what has failed after this time}
+    atMost: {name: atMost, in: query, schema: {type: integer, minimum: 1}, description: Does nothing if more than this many match}
+
+  schemas:
+    ID: {type: string, example: "ipm.events:3:1042"}
+    Verb: {type: string, enum: [replay, discard, inject, repost, pause, resume, accept-mapping]}
+    User:
+      type: object
+      required: [name, role]
+      properties: {name: *text, role: {type: string, enum: [viewer, operator]}}
+    Event:
+      type: object
+      required: [id, consumer, topic, partition, offset, key, reason, error, attempts, waiting, state, time]
+      properties:
+        id: *id
+        consumer: *text
+        topic: *text
+        partition: *count
+        offset: *count
+        key: *text
+        reason: *text
+        code: *text
+        error: *text
+        attempts: *count
+        waiting: {type: integer, description: Later events of the key that wait behind this one}
+        state: {type: string, enum: [dead, retrying, waiting, replaying, discarding]}
+        eventId: *text
+        time: &time {type: string, format: date-time}
+        failedAt: *time
+        due: *time
+        behind: *id
+        version: {type: integer, description: Rises each time the event becomes a dead letter}
+    Detail:
+      allOf:
+        - &event {$ref: "#/components/schemas/Event"}
+        - type: object
+          required: [payload, headers, failures, followers, history]
+          properties:
+            payload: *text
+            payloadBase64: {type: boolean, description: "The payload is not UTF-8, and is given in Base64"}
+            payloadLost: {type: boolean, description: "The record was too large to copy, and retention has removed it"}
+            corrected: &flag {type: boolean}
+            itemsOnly: {type: boolean, description: The event leaves the insurance object alone}
+            headers: {type: array, items: {type: object, properties: {name: *text, value: *text}}}
+            failures:
+              type: array
+              description: The first attempt and the latest few, oldest first
+              items:
+                type: object
+                properties: {at: *time, reason: *text, code: *text, system: *text, error: *text, messages: &texts {type: array, items: *text}}
+            ahead: *event
+            followers: *events
+            history: *actions
+    Cause:
+      type: object
+      required: [consumer, reason, code, count, waiting, oldest, error]
+      properties: {consumer: *text, reason: *text, code: *text, count: *count, waiting: *count, oldest: *time, error: *text}
+    Order:
+      type: object
+      required: [ticket, who, at]
+      properties:
+        ticket: *text
+        who: *text
+        verified: {type: boolean, description: A login vouches for the name}
+        why: *text
+        at: *time
+    Action:
+      allOf:
+        - &order {$ref: "#/components/schemas/Order"}
+        - type: object
+          required: [verb, outcome]
+          properties:
+            verb: *verb
+            outcome: {type: string, enum: [pending, posted, failed, applied, superseded]}
+            ended: *time
+            event: *id
+            key: *text
+            eventId: *text
+            detail: *text
+            count: *count
+            corrected: *text
+    Brake:
+      allOf:
+        - *order
+        - {type: object, required: [topic], properties: {topic: {type: string, description: Empty for the whole group}}}
+    Outcome:
+      type: object
+      required: [total, queued, posted, failed, applied, superseded, pending]
+      properties:
+        total: *count
+        queued: *count
+        posted: *count
+        failed: {type: integer, description: Replays that are dead letters again}
+        applied: {type: integer, description: "Discards, and replays that go on as retries"}
+        superseded: {type: integer, description: Requests that came second to another}
+        pending: {type: integer, description: Requests that are stored and have no outcome yet}
+        failures: {type: array, items: {type: object, properties: {id: *id, key: *text, error: *text}}}
+        obstacles: *texts
+        notes: *texts
+    Backlog:
+      type: object
+      required: [lag, dead, retrying, waiting]
+      properties: {lag: *count, dead: *count, retrying: *count, waiting: *count, oldest: *time}
+    Status:
+      type: object
+      required: [group, known, running, instances, systems, brakes, at, topics, backlog, causes, stuck, stuckKeys]
+      properties:
+        group: *text
+        known: {type: boolean, description: Something has used the group on these brokers}
+        running: *flag
+        instances:
+          type: array
+          items:
+            type: object
+            properties:
+              consumer: *text
+              name: *text
+              started: *time
+              at: *time
+              outcomes: &counts {type: object, nullable: true, additionalProperties: *count}
+        systems:
+          type: array
+          items: {type: object, properties: {consumer: *text, name: *text, down: *flag, since: *time, cause: *text}}
+        brakes: *brakes
+        at: *time
+        topics:
+          type: array
+          items:
+            allOf:
+              - &backlog {$ref: "#/components/schemas/Backlog"}
+              - type: object
+                properties:
+                  consumer: *text
+                  topic: *text
+                  paused: *flag
+                  partitions:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        partition: *count
+                        owner: *text
+                        lag: *count
+                        blocker: {type: object, properties: {offset: *count, key: *text, since: *time}}
+        backlog: *backlog
+        causes: *causes
+        stuck: *events
+        stuckKeys: *count
+    Sample:
+      type: object
+      required: [at, throughput, lag, parked]
+      properties:
+        at: *time
+        throughput: {type: number, description: Events posted a second}
+        lag: *count
+        parked: {type: integer, description: "Retrying, waiting or dead"}
+    Integrity:
+      type: object
+      required: [verdict, stale]
+      properties:
+        verdict: &verdict {type: string, enum: [clear, gaps, not-yet-known]}
+        stale: {type: boolean, description: "The next check is long overdue, so the verdict is never `clear`"}
+        check:
+          type: object
+          properties:
+            checkedAt: *time
+            intervalNanoseconds: *count
+            verdict: *verdict
+            verifiedThrough: *time
+            witnesses: {type: array, nullable: true, items: {type: object, properties: {name: *text, through: *time, behind: *flag}}}
+            stages:
+              type: array
+              nullable: true
+              items:
+                type: object
+                properties: {start: *time, committed: *count, inKafka: *count, posted: *count, ignored: *count, dead: *count, discarded: *count}
+            pending: *count
+            open: *counts
+            gaps:
+              type: array
+              items:
+                type: object
+                properties: {eventId: *text, topic: *text, key: *text, stage: *text, since: *time, recoveries: *count, record: *text, detail: *text}
