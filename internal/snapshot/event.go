@@ -4,8 +4,12 @@ package snapshot
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 
+	"github.com/fscd-adapter/fscd-adapter/internal/failure"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+	"github.com/fscd-adapter/fscd-adapter/internal/snapshot/store"
 )
 
 // Event says that a change is part of a stored snapshot.
@@ -15,6 +19,19 @@ type Event struct {
 	Root        string `json:"root"`
 	Transaction int64  `json:"transaction"`
 	Path        string `json:"path"`
+}
+
+// ParseEvent reads a record of the events topic.
+func ParseEvent(value []byte) (Event, error) {
+	event := Event{Transaction: store.None}
+	err := json.Unmarshal(value, &event)
+	if err == nil && (event.ID == "" || event.Type == "" || event.Root == "" || event.Transaction < 0) {
+		err = errors.New("it needs id, type, root and transaction")
+	}
+	if err != nil {
+		return event, failure.New(failure.Permanent, failure.Unreadable, fmt.Errorf("the record is not a snapshot event: %w", err))
+	}
+	return event, nil
 }
 
 // announcement is the record of a change's event.

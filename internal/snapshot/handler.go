@@ -1,8 +1,10 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"time"
 
@@ -99,6 +101,8 @@ func (h *handler) advance(ctx context.Context, root string, changes []change) (*
 
 // conclude reports on the changes that are done, and returns the events to publish.
 func (h *handler) conclude(root string, done []change) []kafka.Record {
+	// A closing change that came late lies behind the changes of later transactions.
+	slices.SortStableFunc(done, func(a, b change) int { return cmp.Compare(a.Transaction, b.Transaction) })
 	records := make([]kafka.Record, 0, len(done))
 	for i := range done {
 		c := &done[i]

@@ -158,9 +158,10 @@ func (p *pass) add(ctx context.Context, t *transaction) error {
 	if err := p.draft.open(ctx, p.handler, p.head); err != nil {
 		return err
 	}
-	members := make([]store.Member, len(t.changes))
-	for i, c := range t.changes {
-		// A producer that starts a transaction again repeats changes whose element is gone by now.
+	originals := t.originals()
+	members := make([]store.Member, len(originals))
+	for i, c := range originals {
+		// A stray copy may concern an element that is gone by now.
 		if err := p.draft.document.Apply(&c.Change); err != nil && !p.known[c.ID] {
 			return failure.New(failure.Permanent, Inapplicable, fmt.Errorf("the change at offset %d cannot be applied: %w", c.event.Offset, err))
 		}
@@ -174,6 +175,9 @@ func (p *pass) add(ctx context.Context, t *transaction) error {
 		return err
 	}
 	for _, c := range t.changes {
+		c.fate = needless
+	}
+	for _, c := range originals {
 		c.fate = stored
 	}
 	p.newest, p.sizes = t.number, append(p.sizes, len(text))

@@ -14,8 +14,8 @@ import (
 
 // Reader is the store as handlers use it: a call sits out an outage.
 type Reader struct {
-	store *store.Store
-	gates map[string]*outage.Gate
+	store, unguarded *store.Store
+	gates            map[string]*outage.Gate
 }
 
 // NewReader puts the store's database and blobs behind a gate each. A process needs only one.
@@ -24,7 +24,7 @@ func NewReader(snapshots *store.Store, retry config.Retry, log *zap.Logger, metr
 	for _, system := range []string{store.DatabaseSystem, store.BlobSystem} {
 		gates[system] = outage.New(outage.Options{System: system, Retry: retry, Log: log, Metrics: metrics})
 	}
-	return &Reader{gates: gates, store: snapshots.Guarded(func(ctx context.Context, system, operation string, call func(context.Context) error) error {
+	return &Reader{gates: gates, unguarded: snapshots, store: snapshots.Guarded(func(ctx context.Context, system, operation string, call func(context.Context) error) error {
 		return gates[system].Do(ctx, outage.Call{Operation: operation, Run: call})
 	})}
 }
@@ -32,6 +32,12 @@ func NewReader(snapshots *store.Store, retry config.Retry, log *zap.Logger, metr
 // Snapshot returns a root's JSON as of a transaction.
 func (r *Reader) Snapshot(ctx context.Context, root string, transaction int64) ([]byte, error) {
 	document, _, err := r.store.Get(ctx, root, transaction)
+	return document, err
+}
+
+// Try is Snapshot for a caller that must not sit out an outage.
+func (r *Reader) Try(ctx context.Context, root string, transaction int64) ([]byte, error) {
+	document, _, err := r.unguarded.Get(ctx, root, transaction)
 	return document, err
 }
 

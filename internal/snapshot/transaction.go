@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -47,6 +48,25 @@ func gather(changes []change) *transaction {
 }
 
 func (t *transaction) first() *stream.Event { return t.changes[0].event }
+
+// originals leaves out what a producer's retry adds: the same change again, or
+// all of the transaction so far. Any other repeat may be meant, as when a field
+// is set, changed and set back.
+func (t *transaction) originals() []*change {
+	same := func(a, b *change) bool { return a.ID == b.ID }
+	kept := append(make([]*change, 0, len(t.changes)), t.changes[0])
+	for rest := t.changes[1:]; len(rest) > 0; {
+		switch {
+		case same(rest[0], kept[len(kept)-1]):
+			rest = rest[1:]
+		case len(rest) >= len(kept) && slices.EqualFunc(rest[:len(kept)], kept, same):
+			rest = rest[len(kept):]
+		default:
+			kept, rest = append(kept, rest[0]), rest[1:]
+		}
+	}
+	return kept
+}
 
 // check says why the transaction cannot be applied, or not yet.
 func (t *transaction) check(timeout time.Duration) error {

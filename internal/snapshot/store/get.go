@@ -5,13 +5,14 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/fscd-adapter/fscd-adapter/internal/failure"
 	"github.com/fscd-adapter/fscd-adapter/internal/snapshot/fold"
 )
 
 // Newest as Get's transaction asks for a root's newest version.
-const Newest int64 = -1
+const Newest int64 = math.MinInt64
 
 // Why the store does not have a snapshot.
 var (
@@ -65,6 +66,7 @@ func (h *Head) lacks(transaction int64) error {
 	switch {
 	case h.revision == 0 || h.Newest == None:
 		return failure.New(failure.Retry, failure.NotFound, fmt.Errorf("%s %w, which has none of that root", name, ErrNotFound))
+	case transaction < 0:
 	case transaction <= h.erased:
 		return failure.New(failure.Permanent, Erased, fmt.Errorf("%s %w", name, ErrErased))
 	case transaction <= h.expired:
