@@ -136,7 +136,8 @@ func (p *pass) takeTransaction(ctx context.Context) error {
 		p.obstacle = err
 	case failure.Permanent, failure.Retry:
 		// The dead letter is the first change. Without this record, its discard would leave the rest to be stored.
-		p.update.Refuse(store.Refusal{Transaction: t.number, First: t.first().Offset, Last: p.lastOffsetOf(t.number), Broken: broken})
+		last := max(earlier.Last, p.lastOffsetOf(t.number)) // a replay may bring the first change alone
+		p.update.Refuse(store.Refusal{Transaction: t.number, First: t.first().Offset, Last: last, Broken: broken})
 		failed.Err = fmt.Errorf("%w. A discard drops all of transaction %d", failed.Err, t.number)
 		p.obstacle = &failed
 	default:

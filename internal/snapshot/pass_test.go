@@ -77,3 +77,16 @@ func TestGarbageWithinATransactionStopsIt(t *testing.T) {
 	require.Empty(t, l.snapshot(store.Newest))
 	require.Empty(t, l.events())
 }
+
+func TestReplayOfTheFirstChangeAloneDoesNotForgetTheRest(t *testing.T) {
+	t.Parallel()
+	l := sqliteLane(t)
+	l.dies(l.deliver(put(1, "/", `[]`), put(1, "/", `{"b":2}`).Closing()), 0, failure.Unreadable, "needs an object")
+	_, err := l.handler.Handle(t.Context(), l.waiting[:1])
+	l.dies(err, 0, failure.Unreadable, "needs an object")
+
+	l.discard()
+
+	require.NoError(t, l.deliver())
+	require.Empty(t, l.snapshot(store.Newest))
+}

@@ -12,15 +12,16 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/internal/snapshot/store"
 )
 
-// maxTransactionChanges bounds what one root holds in memory, as store.MaxBytes does.
+// maxTransactionChanges is the most that the engine hands over at once.
 const maxTransactionChanges = 100_000
 
 // transaction is as much of one as has arrived.
 type transaction struct {
 	number  int64
 	changes []*change
-	bytes   int
-	closed  bool
+	// records and bytes count from its first change on.
+	records, bytes int
+	closed         bool
 	// unreadable is a change that belongs to the transaction, or may.
 	unreadable *change
 	// successor is the number of a later transaction that has begun, or zero.
@@ -32,9 +33,10 @@ func gather(changes []change) *transaction {
 	t := &transaction{number: changes[0].Transaction}
 	for i := 0; i < len(changes) && !t.closed && t.unreadable == nil; i++ {
 		c := &changes[i]
+		t.records, t.bytes = i+1, t.bytes+len(c.event.Value)
 		switch {
 		case c.Transaction == t.number:
-			t.changes, t.bytes, t.closed = append(t.changes, c), t.bytes+len(c.event.Value), c.Last
+			t.changes, t.closed = append(t.changes, c), c.Last
 			if c.err != nil {
 				t.unreadable = c
 			}
@@ -74,7 +76,7 @@ func (t *transaction) check(timeout time.Duration) error {
 	case t.unreadable != nil:
 		return failure.New(failure.Permanent, failure.Unreadable,
 			fmt.Errorf("the change at offset %d is unreadable: %w", t.unreadable.event.Offset, t.unreadable.err))
-	case len(t.changes) > maxTransactionChanges || t.bytes > store.MaxBytes:
+	case t.successor == 0 && (t.bytes > store.MaxBytes || (t.records >= maxTransactionChanges && !t.closed)):
 		return failure.New(failure.Permanent, failure.TooLarge,
 			fmt.Errorf("the transaction has more than %d changes or %d MiB", maxTransactionChanges, store.MaxBytes>>20))
 	case t.closed:
@@ -93,7 +95,7 @@ func (t *transaction) await(timeout time.Duration) error {
 	first, lastLook := t.first(), timeout/100
 	wait := timeout - lastLook - time.Since(first.FirstTried)
 	if wait <= 0 {
-		seen := strconv.Itoa(len(t.changes))
+		seen := strconv.Itoa(t.records)
 		if first.Memo == seen {
 			first.Memo = ""
 			return failure.New(failure.Permanent, Unclosed, fmt.Errorf(`no change with "last" came within %s`, timeout))

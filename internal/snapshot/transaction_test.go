@@ -57,7 +57,7 @@ func TestTransactionThatAnotherOvertakesDiesAndCanBeClosed(t *testing.T) {
 
 func TestTransactionPastTheLimitIsRefusedBeforeItCloses(t *testing.T) {
 	t.Parallel()
-	for _, open := range []*transaction{{changes: make([]*change, maxTransactionChanges+1)}, {bytes: store.MaxBytes + 1}} {
+	for _, open := range []*transaction{{records: maxTransactionChanges}, {bytes: store.MaxBytes + 1}} {
 		require.Equal(t, failure.TooLarge, failure.Of(open.check(time.Minute)).Reason, fmt.Sprint(open.bytes))
 	}
 }

@@ -1,0 +1,62 @@
+package snapshot
+
+import (
+	"errors"
+	"net/http"
+	"strconv"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/failure"
+	"github.com/fscd-adapter/fscd-adapter/internal/server"
+	"github.com/fscd-adapter/fscd-adapter/internal/snapshot/store"
+)
+
+// Route is the pattern that API serves.
+const Route = "GET /api/v1/snapshots/{root}"
+
+// ParseTransaction reads a transaction's number as a person gives it.
+func ParseTransaction(text string) (int64, error) {
+	number, err := strconv.ParseUint(text, 10, 63)
+	if err != nil {
+		return 0, errors.New("must be a whole number, 0 or more")
+	}
+	return int64(number), nil
+}
+
+// API answers with a snapshot as a bare JSON document.
+func API(snapshots *store.Store) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		transaction := store.Newest
+		for name, values := range r.URL.Query() {
+			// A mistyped parameter must not get the newest snapshot instead of the one meant.
+			if name != "transaction" || len(values) > 1 {
+				server.WriteError(w, http.StatusBadRequest, "the only parameter is one transaction")
+				return
+			}
+			var err error
+			if transaction, err = ParseTransaction(values[0]); err != nil {
+				server.WriteError(w, http.StatusBadRequest, "transaction "+err.Error())
+				return
+			}
+		}
+		document, found, err := snapshots.Get(r.Context(), r.PathValue("root"), transaction)
+		if err != nil {
+			server.WriteError(w, statusOf(err), err.Error())
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("Snapshot-Transaction", strconv.FormatInt(found, 10))
+		_, _ = w.Write(document) // an error means that the client has gone
+	})
+}
+
+func statusOf(err error) int {
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return http.StatusNotFound
+	case errors.Is(err, store.ErrErased), errors.Is(err, store.ErrExpired):
+		return http.StatusGone
+	case failure.Is(err, failure.Outage):
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusInternalServerError
+}
