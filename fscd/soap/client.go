@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/fscd-adapter/fscd-adapter/config"
 	"github.com/fscd-adapter/fscd-adapter/fscd"
@@ -19,6 +21,7 @@ type Client struct {
 	http              *httpclient.Client
 	items, objects    operation
 	wholeCallRollback bool
+	refusedWait       time.Duration
 }
 
 // operation is all that differs between the two functions.
@@ -52,6 +55,7 @@ func New(cfg config.FSCD, items, objects *fscd.Fields) (*Client, error) {
 			return readReturn(response, xmlName(settings.ReturnTable), encoder.objects.table)
 		}},
 		wholeCallRollback: settings.WholeCallRollback,
+		refusedWait:       cfg.WithDefaults().Auth.RefusedWait,
 	}, nil
 }
 
@@ -138,7 +142,12 @@ func (c *Client) call(ctx context.Context, op operation, rows []fscd.Row) (fscd.
 func (c *Client) classifyFault(op operation, problem *fault) error {
 	cause := fmt.Errorf("%s: %s: %s", fscd.System, op.function.name, c.http.Excerpt(problem.Error()))
 	classified := failure.Unsure(fscd.System, cause)
-	if problem.turnsEveryCallAway() {
+	switch {
+	case problem.refusesLogin():
+		// It counts towards locking the user, as a 401 does.
+		classified = failure.Down(fscd.System, cause)
+		classified.RetryAfter = c.refusedWait
+	case slices.Contains(problem.codes, "VersionMismatch") || slices.Contains(problem.codes, "MustUnderstand"):
 		classified = failure.Down(fscd.System, cause)
 	}
 	classified.Code = "soap-fault"

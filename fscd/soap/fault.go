@@ -20,9 +20,9 @@ func (f *fault) Error() string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
 }
 
-func (f *fault) turnsEveryCallAway() bool {
+func (f *fault) refusesLogin() bool {
 	return slices.ContainsFunc(f.codes, func(code string) bool {
-		return code == "VersionMismatch" || code == "MustUnderstand" || code == "InvalidSecurity" || strings.Contains(code, "Authentication")
+		return code == "InvalidSecurity" || strings.Contains(code, "Authentication")
 	})
 }
 

@@ -22,7 +22,7 @@ const (
 
 func verdictOf(request Request, response Response) verdict {
 	switch {
-	case response.Status == http.StatusUnauthorized || isLoginPage(response):
+	case response.Status == http.StatusUnauthorized || isLoginPage(response) || isLoginRedirect(response):
 		return refused
 	case !request.public && response.Status/100 == 2:
 		return accepted

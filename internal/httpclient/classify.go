@@ -138,6 +138,12 @@ func isHTML(response Response) bool {
 
 var passwordInput = regexp.MustCompile(`(?i)<input[^>]+type\s*=\s*["']?password|<title>[^<]*(log ?[io]n|sign.?[io]n|anmeld)`)
 
+var loginLocation = regexp.MustCompile(`(?i)log-?[io]n|sign-?[io]n|/sso|saml|authoriz`)
+
+func isLoginRedirect(response Response) bool {
+	return response.Status/100 == 3 && loginLocation.MatchString(response.Header.Get("Location"))
+}
+
 func isLoginPage(response Response) bool {
 	return isHTML(response) && passwordInput.Match(response.Body)
 }

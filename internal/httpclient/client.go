@@ -24,13 +24,13 @@ import (
 // Its errors are *failure.Error, and hold no credential. It is safe for concurrent use.
 type Client struct {
 	system string
-	// base has no query and no trailing slash; exact is the configured URL whole.
-	base, query, exact string
-	timeout            time.Duration
-	maxReply           int64
-	resty              *resty.Client
-	auth               authenticator
-	redactor           *redactor
+	// base is the configured URL without its query.
+	base, query string
+	timeout     time.Duration
+	maxReply    int64
+	resty       *resty.Client
+	auth        authenticator
+	redactor    *redactor
 }
 
 // Request is one call.
@@ -73,9 +73,8 @@ func New(system string, endpoint config.Endpoint) (*Client, error) {
 	}
 	client := &Client{
 		system:   system,
-		base:     address.Scheme + "://" + address.Host + strings.TrimRight(address.EscapedPath(), "/"),
+		base:     address.Scheme + "://" + address.Host + address.EscapedPath(),
 		query:    address.RawQuery,
-		exact:    endpoint.URL,
 		timeout:  endpoint.Timeout,
 		maxReply: int64(endpoint.MaxReplyBytes),
 		redactor: newRedactor(address),
@@ -143,9 +142,6 @@ func (c *Client) Do(ctx context.Context, request Request) (Response, error) {
 
 // resolve refuses the paths that would read another resource than the one meant.
 func (c *Client) resolve(reference string) (string, error) {
-	if reference == "" {
-		return c.exact, nil
-	}
 	path, _, hasQuery := strings.Cut(reference, "?")
 	if path != "" && path[0] != '/' {
 		path, reference = "/"+path, "/"+reference
@@ -158,13 +154,17 @@ func (c *Client) resolve(reference string) (string, error) {
 			return "", fmt.Errorf("%q cannot be a segment of a path", segment)
 		}
 	}
+	base := c.base
+	if path != "" {
+		base = strings.TrimRight(base, "/")
+	}
 	switch {
 	case c.query == "":
-		return c.base + reference, nil
+		return base + reference, nil
 	case hasQuery:
-		return c.base + reference + "&" + c.query, nil
+		return base + reference + "&" + c.query, nil
 	default:
-		return c.base + reference + "?" + c.query, nil
+		return base + reference + "?" + c.query, nil
 	}
 }
 

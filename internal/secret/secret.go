@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"unicode/utf8"
 )
 
 // Redacted stands wherever a secret would.
@@ -61,7 +62,7 @@ func readFile(path string) (string, error) {
 		err = fmt.Errorf("is larger than %d KiB", maxFileBytes>>10)
 	case value == "":
 		err = errors.New("is empty")
-	case strings.ContainsRune(value, 0):
+	case strings.ContainsRune(value, 0) || !utf8.ValidString(value):
 		err = errors.New("is not UTF-8 text")
 	default:
 		return value, nil
