@@ -29,6 +29,9 @@ type FSCD struct {
 
 func (f *FSCD) check(r report) {
 	r.oneOf("protocol", f.Protocol, "rest", "soap")
+	if f.Protocol == "soap" {
+		f.SOAP.checkInUse(r)
+	}
 	r.between("max_calls", f.MaxCalls, 1, 256)
 	r.between("max_items_per_call", f.MaxItemsPerCall, 1, 10_000)
 	r.between("max_calls_per_minute", f.MaxCallsPerMinute, 0, 6_000_000)
