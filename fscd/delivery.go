@@ -50,7 +50,7 @@ func (d *Delivery) store(item int) bool {
 	if d.stored == nil {
 		d.stored = make([]bool, len(d.Items))
 	}
-	d.stored[item], d.Reached, d.accusation = true, true, nil
+	d.stored[item], d.Reached, d.accusation, d.lookFrom = true, true, nil, 0
 	d.pending--
 	d.singles = max(d.singles-1, 0)
 	return true

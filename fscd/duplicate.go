@@ -88,18 +88,16 @@ func (p *Poster) settleLookUp(c *call) sequel {
 	confirmed := 0
 	for i, o := range c.owners {
 		delivery := o.event()
+		if held, found := stored[c.rows[i].Identity()]; found {
+			if err := compare(c.rows[i], held); err != nil {
+				// With this event's GSFNR it is probably an earlier attempt's item, from other details.
+				delivery.Reached = delivery.Reached || held.Get("GSFNR") != "" && held.Get("GSFNR") == c.rows[i].Get("GSFNR")
+				o.lane.fail(o.delivery, err)
+			} else if delivery.store(o.item) {
+				confirmed++
+			}
+		}
 		delivery.lookFrom = o.item + 1
-		held, found := stored[c.rows[i].Identity()]
-		if !found {
-			continue
-		}
-		if err := compare(c.rows[i], held); err != nil {
-			// With this event's GSFNR it is probably an earlier attempt's item, from other details.
-			delivery.Reached = delivery.Reached || held.Get("GSFNR") != "" && held.Get("GSFNR") == c.rows[i].Get("GSFNR")
-			o.lane.fail(o.delivery, err)
-		} else if delivery.store(o.item) {
-			confirmed++
-		}
 	}
 	p.metrics.confirmed(confirmed)
 	c.queue.size.observe(len(c.rows), 0)

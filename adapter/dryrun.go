@@ -1,0 +1,131 @@
+package adapter
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/IBM/sarama"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fscd-adapter/fscd-adapter/adapter/stream"
+	"github.com/fscd-adapter/fscd-adapter/fscd"
+	"github.com/fscd-adapter/fscd-adapter/internal/failure"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+)
+
+// DryRun reads and maps what the group has not yet consumed, up to the topics'
+// present end. It creates, posts and commits nothing. It calls progress, if that
+// is not nil, with the number of events read so far, one call at a time.
+func (a *Adapter) DryRun(ctx context.Context, progress func(read int)) (DryRun, error) {
+	client, err := kafka.Connect(a.config.Kafka, nil)
+	if err != nil {
+		return DryRun{}, err
+	}
+	defer client.Close()
+	backlog, err := a.backlog(ctx, client)
+	if err != nil {
+		return DryRun{}, err
+	}
+
+	r, count := a.rules(), newTally(progress)
+	readers, ctx := errgroup.WithContext(ctx)
+	readers.SetLimit(defaultReads + 1)
+	readers.Go(func() error {
+		for _, part := range backlog {
+			_, err := kafka.Scan(ctx, client, part.topic, part.partition, part.from, part.to, func(record *kafka.Record) error {
+				event := &stream.Event{Record: *record}
+				readers.Go(func() error { return a.rehearse(ctx, r, event, count) })
+				return ctx.Err()
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err := readers.Wait(); err != nil {
+		return DryRun{}, err
+	}
+	return count.summary(), nil
+}
+
+// stretch is the offsets of one partition from from up to, not including, to.
+type stretch struct {
+	topic     string
+	partition int32
+	from, to  int64
+}
+
+func (a *Adapter) backlog(ctx context.Context, client sarama.Client) ([]stretch, error) {
+	var backlog []stretch
+	for _, topic := range a.Topics() {
+		partitions, err := kafka.Partitions(client, topic)
+		if err != nil {
+			return nil, err
+		}
+		committed, err := kafka.Committed(client, a.config.Kafka.Group, topic, partitions)
+		if err != nil {
+			return nil, err
+		}
+		for partition := range partitions {
+			part := stretch{topic: topic, partition: partition, from: committed[partition]}
+			if part.to, err = kafka.Offset(ctx, client, topic, partition, sarama.OffsetNewest); err != nil {
+				return nil, err
+			}
+			if part.from == kafka.NoOffset {
+				if part.from, err = startOf(ctx, client, part, a.config.Kafka.Start); err != nil {
+					return nil, err
+				}
+			}
+			backlog = append(backlog, part)
+		}
+	}
+	return backlog, nil
+}
+
+func startOf(ctx context.Context, client sarama.Client, part stretch, start string) (int64, error) {
+	if start == "latest" {
+		return part.to, nil
+	}
+	if at, err := time.Parse(time.RFC3339, start); err == nil {
+		return kafka.OffsetAt(ctx, client, part.topic, part.partition, at)
+	}
+	return sarama.OffsetOldest, nil
+}
+
+// rehearse counts what an event would do. An error ends the dry run.
+func (a *Adapter) rehearse(ctx context.Context, r *rules, event *stream.Event, count *tally) error {
+	switch {
+	case event.Value == nil:
+		count.add(event, &count.Skipped, fscd.Posting{}, nil)
+		return nil
+	case a.isReturn(event.Topic):
+		_, err := r.PaymentReturn(&event.Record)
+		count.add(event, &count.Returns, fscd.Posting{}, err)
+		return nil
+	}
+	// A person is waiting, so a dry run sits out a hiccup but not an outage.
+	patience := 10 * cmp.Or(a.config.Retry.Initial, time.Second)
+	for {
+		reading, cancel := context.WithTimeout(ctx, patience)
+		posting, err := a.mapEvent(reading, r, event, true)
+		cancel()
+		switch {
+		case event.Report.Ignored:
+			count.add(event, &count.Ignored, posting, err)
+			return nil
+		case !failure.Is(err, failure.Interrupted):
+			count.add(event, &count.Postings, posting, err)
+			return nil
+		case ctx.Err() != nil:
+			return ctx.Err()
+		}
+		for _, system := range a.Systems() {
+			if system.Down && time.Since(system.Since) >= patience {
+				return fmt.Errorf("%s is down, so the dry run cannot read its details: %s", system.Name, system.Cause)
+			}
+		}
+	}
+}

@@ -1,0 +1,38 @@
+package adapter
+
+import (
+	"context"
+
+	"github.com/fscd-adapter/fscd-adapter/adapter/stream"
+	"github.com/fscd-adapter/fscd-adapter/internal/outage"
+)
+
+// reportReturn tells the claims system of the first event, a payment that failed.
+func (a *Adapter) reportReturn(ctx context.Context, r *rules, events []*stream.Event) (int, error) {
+	ctx, span := a.tracer.start(ctx, &events[0].Record)
+	err := a.sendReturn(ctx, r, events[0])
+	endSpan(span, 0, err)
+	if err != nil {
+		return 0, err
+	}
+	return 1, nil
+}
+
+func (a *Adapter) sendReturn(ctx context.Context, r *rules, event *stream.Event) error {
+	notice, err := r.PaymentReturn(&event.Record)
+	if err != nil {
+		return err
+	}
+	event.Report = stream.Report{References: []string{notice.Reference}}
+	source, err := a.source(notice.Source)
+	if err != nil {
+		return err
+	}
+	return source.call(ctx, !r.mixed[event.Topic], outage.Call{
+		Operation: "payment-return",
+		Run: func(ctx context.Context) error {
+			_, err := source.client.Post(ctx, notice.Path, notice.Body)
+			return err
+		},
+	})
+}

@@ -1,0 +1,146 @@
+package adapter
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/internal/failure"
+	"github.com/fscd-adapter/fscd-adapter/internal/httpclient"
+	"github.com/fscd-adapter/fscd-adapter/internal/outage"
+	"github.com/fscd-adapter/fscd-adapter/mapping"
+)
+
+// Source is where events' details come from.
+type Source interface {
+	// Read returns one event's details as JSON. It changes nothing, may be
+	// repeated, and is safe for concurrent use. Its context does not end, so it
+	// needs a time-out of its own. An Outage or Ambiguous failure pauses the
+	// source if it meets other events too; any other error is the event's.
+	Read(ctx context.Context, location mapping.Location) ([]byte, error)
+}
+
+const (
+	snapshotSystem = "snapshots"
+	// snapshotReads at once keep a store's connections busy and do not exhaust them.
+	snapshotReads = 16
+	// defaultReads is for a config.Source that did not come through the loader.
+	defaultReads = 64
+)
+
+// gatedSource is a Source behind its gate.
+type gatedSource struct {
+	source Source
+	gate   *outage.Gate
+}
+
+func newSnapshotSource(options Options) *gatedSource {
+	return &gatedSource{source: options.Snapshots, gate: outage.New(outage.Options{
+		System: snapshotSystem, Retry: options.Config.Retry, MaxCalls: snapshotReads, Log: options.Log, Metrics: options.Metrics,
+	})}
+}
+
+func (s *gatedSource) read(ctx context.Context, location mapping.Location, patient bool) ([]byte, error) {
+	var details []byte
+	err := s.call(ctx, patient, outage.Call{
+		Operation: "read",
+		Run: func(ctx context.Context) (err error) {
+			details, err = s.source.Read(ctx, location)
+			return err
+		},
+		Replay: func(ctx context.Context) error {
+			_, err := s.source.Read(ctx, location)
+			return err
+		},
+	})
+	return details, err
+}
+
+// call sits out an outage only if it is patient.
+func (s *gatedSource) call(ctx context.Context, patient bool, call outage.Call) error {
+	if patient {
+		return s.gate.Do(ctx, call)
+	}
+	return s.gate.Try(ctx, call)
+}
+
+// httpSource is an IPM or ICS instance.
+type httpSource struct {
+	gatedSource
+	client *httpclient.Client
+}
+
+func newHTTPSource(name string, cfg config.Source, options Options) (*httpSource, error) {
+	client, err := httpclient.New(name, cfg.Endpoint)
+	if err != nil {
+		return nil, err
+	}
+	gate := outage.Options{
+		System: name, Retry: options.Config.Retry, MaxCalls: cmp.Or(cfg.MaxCalls, defaultReads), Log: options.Log, Metrics: options.Metrics,
+	}
+	if cfg.HealthPath != "" {
+		gate.Health = func(ctx context.Context) error { return checkHealth(ctx, client, cfg.HealthPath) }
+	}
+	source := &httpSource{client: client}
+	source.gatedSource = gatedSource{source: source, gate: outage.New(gate)}
+	return source, nil
+}
+
+// checkHealth fails only for an answer that means "down". One that refuses the path itself says nothing.
+func checkHealth(ctx context.Context, client *httpclient.Client, path string) error {
+	err := client.Health(ctx, path)
+	if err == nil {
+		return nil
+	}
+	switch failure.Of(err).Code {
+	case "no-connection", "timeout", "http-500", "http-502", "http-503", "http-504":
+		return err
+	}
+	return nil
+}
+
+// Read implements Source.
+func (s *httpSource) Read(ctx context.Context, location mapping.Location) ([]byte, error) {
+	details, err := s.client.Get(ctx, location.Path)
+	if err != nil {
+		return nil, err
+	}
+	// A maintenance page comes with status 200 too, and must make no dead letters.
+	// What begins like a document is the source's own, and the mapping judges it.
+	if start := bytes.TrimLeft(details, "\uFEFF \t\r\n"); bytes.IndexAny(start, "{[") != 0 && !json.Valid(start) {
+		system := s.client.System()
+		unsure := failure.Unsure(system, fmt.Errorf("%s: the details are not JSON: %q", system, s.client.Excerpt(string(details))))
+		unsure.Reason, unsure.Code = failure.Unreadable, "not-json"
+		return nil, unsure
+	}
+	return details, nil
+}
+
+// details returns nil for an event that is its own details.
+func (a *Adapter) details(ctx context.Context, location mapping.Location, patient bool) ([]byte, error) {
+	switch location.From {
+	case mapping.FromSource:
+		source, err := a.source(location.Source)
+		if err != nil {
+			return nil, err
+		}
+		return source.read(ctx, location, patient)
+	case mapping.FromSnapshot:
+		if a.snapshots == nil {
+			return nil, failure.New(failure.Permanent, failure.Mapping, errNoSnapshots)
+		}
+		return a.snapshots.read(ctx, location, patient)
+	default:
+		return nil, nil
+	}
+}
+
+func (a *Adapter) source(name string) (*httpSource, error) {
+	if source := a.sources[name]; source != nil {
+		return source, nil
+	}
+	return nil, failure.New(failure.Permanent, failure.Mapping, fmt.Errorf("the mapping uses the source %s, and the configuration has no sources.%[1]s", name))
+}

@@ -1,0 +1,108 @@
+package adapter
+
+import (
+	"cmp"
+	"hash/maphash"
+	"slices"
+	"sync"
+
+	"github.com/fscd-adapter/fscd-adapter/adapter/stream"
+	"github.com/fscd-adapter/fscd-adapter/fscd"
+	"github.com/fscd-adapter/fscd-adapter/internal/failure"
+	"github.com/fscd-adapter/fscd-adapter/internal/journal"
+)
+
+// DryRun is what a run would do with the backlog, as far as that shows without FS-CD.
+type DryRun struct {
+	// Events is the sum of Postings, Returns, Ignored, Skipped and Failed.
+	Events   int `json:"events"`
+	Postings int `json:"postings"`
+	Returns  int `json:"paymentReturns"`
+	Ignored  int `json:"ignored"`
+	Skipped  int `json:"skipped"`
+	Failed   int `json:"failed"`
+
+	Objects int `json:"objects"`
+	// Items and Totals count an identity once. Repeated counts its further items, which would be duplicates.
+	Items    int          `json:"items"`
+	Repeated int          `json:"repeatedItems"`
+	Totals   []fscd.Total `json:"totals"`
+	// Failures has the most frequent cause first.
+	Failures []DryRunFailure `json:"failures"`
+}
+
+// DryRunFailure is the events that fail for one cause.
+type DryRunFailure struct {
+	Reason failure.Reason `json:"reason"`
+	Code   string         `json:"code,omitempty"`
+	Count  int            `json:"count"`
+	// Error is that of the event First.
+	First journal.ID `json:"first"`
+	Error string     `json:"error"`
+}
+
+// tally gathers a DryRun from concurrent readers.
+type tally struct {
+	mu sync.Mutex
+	DryRun
+	totals fscd.Totals
+	// seen has hashes, so that a backlog of millions fits in memory.
+	seen     map[uint64]struct{}
+	seed     maphash.Seed
+	progress func(read int)
+}
+
+func newTally(progress func(read int)) *tally {
+	return &tally{DryRun: DryRun{Failures: []DryRunFailure{}}, seen: map[uint64]struct{}{}, seed: maphash.MakeSeed(), progress: progress}
+}
+
+// add counts an event under outcome, one of the tally's own counts, unless it has failed.
+func (t *tally) add(event *stream.Event, outcome *int, posting fscd.Posting, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.Events++; t.progress != nil {
+		t.progress(t.Events)
+	}
+	if err != nil {
+		t.addFailure(journal.ID{Topic: event.Topic, Partition: event.Partition, Position: journal.Position(event.Offset)}, err)
+		return
+	}
+	*outcome++
+	if posting.Object != nil {
+		t.Objects++
+	}
+	for _, item := range posting.Items {
+		hash := maphash.Comparable(t.seed, item.Identity())
+		if _, repeated := t.seen[hash]; repeated {
+			t.Repeated++
+			continue
+		}
+		t.seen[hash] = struct{}{}
+		t.Items++
+		_ = t.totals.AddItems(item) // the mapping has checked the amount
+	}
+}
+
+func (t *tally) addFailure(id journal.ID, err error) {
+	t.Failed++
+	cause := failure.Of(err)
+	at := slices.IndexFunc(t.Failures, func(known DryRunFailure) bool { return known.Reason == cause.Reason && known.Code == cause.Code })
+	if at < 0 {
+		at = len(t.Failures)
+		t.Failures = append(t.Failures, DryRunFailure{Reason: cause.Reason, Code: cause.Code})
+	}
+	group := &t.Failures[at]
+	if group.Count++; group.Count == 1 || compareIDs(id, group.First) < 0 {
+		group.First, group.Error = id, err.Error()
+	}
+}
+
+func compareIDs(a, b journal.ID) int {
+	return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Position, b.Position))
+}
+
+func (t *tally) summary() DryRun {
+	t.Totals = t.totals.List()
+	slices.SortFunc(t.Failures, func(a, b DryRunFailure) int { return cmp.Or(b.Count-a.Count, compareIDs(a.First, b.First)) })
+	return t.DryRun
+}
