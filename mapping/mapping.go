@@ -86,6 +86,18 @@ func (m *Mapping) Sources(topic string) []string {
 	return slices.Sorted(maps.Keys(sources))
 }
 
+// MixesOrigins reports whether a topic's routes take their details from more
+// than one place: several sources, or a source, snapshots and the event itself.
+func (m *Mapping) MixesOrigins(topic string) bool {
+	origins := map[Location]bool{}
+	for _, r := range m.routes {
+		if r.topic.name == topic && !r.ignore {
+			origins[Location{From: r.from, Source: r.source}] = true
+		}
+	}
+	return len(origins) > 1
+}
+
 // ReturnSources returns the sources that payment returns go to, sorted.
 func (m *Mapping) ReturnSources() []string {
 	if m.returns == nil {

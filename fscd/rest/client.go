@@ -31,6 +31,9 @@ func New(cfg config.FSCD) (*Client, error) {
 // Close drops the idle connections.
 func (c *Client) Close() { c.http.Close() }
 
+// RollsBackWholeCalls implements fscd.WholeCaller. The gateway's contract demands it.
+func (c *Client) RollsBackWholeCalls() bool { return true }
+
 // MaintainObjects implements fscd.Client.
 func (c *Client) MaintainObjects(ctx context.Context, objects []fscd.Row) (fscd.Reply, error) {
 	return c.write(ctx, "/insurance-objects", "objects", objects)

@@ -86,6 +86,9 @@ func newRequest(settings config.SOAP, service config.SOAPFunction) httpclient.Re
 // Close drops the idle connections.
 func (c *Client) Close() { c.http.Close() }
 
+// RollsBackWholeCalls implements fscd.WholeCaller.
+func (c *Client) RollsBackWholeCalls() bool { return c.wholeCallRollback }
+
 // MaintainObjects implements fscd.Client.
 func (c *Client) MaintainObjects(ctx context.Context, objects []fscd.Row) (fscd.Reply, error) {
 	return c.call(ctx, c.objects, objects)
