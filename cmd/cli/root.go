@@ -24,6 +24,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(a.tokenCommand())
 	root.AddCommand(a.outboxCommand())
 	root.AddCommand(a.dlqCommand(), a.repostCommand(), a.statusCommand(), a.pauseCommand(), a.resumeCommand())
+	root.AddCommand(a.simulateCommand())
 	root.AddCommand(a.versionCommand())
 
 	return root
