@@ -36,7 +36,7 @@ type Event struct {
 	// Late says that later events of the key may have been delivered before this
 	// one, as with an imported or recovered event. It must not set state back.
 	Late bool
-	// FirstTried is when a handler first got the event. It is kept with a parked event.
+	// FirstTried is when the first attempt that failed began, or else this one. A replay starts it anew.
 	FirstTried time.Time
 	// Memo is the handler's note to its own next attempt. It is kept with a
 	// parked event, also with one that was behind the event that failed.

@@ -31,6 +31,9 @@ type Subscription struct {
 	Grown time.Time `json:"grown,omitzero"`
 	// GrownTo is the count that was seen then.
 	GrownTo int32 `json:"grownTo,omitempty"`
+	// Settled is each partition's end once every producer had time to learn of
+	// GrownTo. All events before it are delivered or parked.
+	Settled []int64 `json:"settled,omitempty"`
 }
 
 // Key is the subscription's key on the board.

@@ -61,11 +61,13 @@ func (e *Entry) Record() kafka.Record {
 
 func (s *Status) onlyWaits() bool {
 	return s.State == Waiting && s.Version == 0 && s.Attempts == 0 && s.FirstTried.IsZero() && len(s.Failures) == 0 &&
-		s.EventID == "" && s.Memo == "" && !s.Late && !s.Corrected && !s.Omitted && s.Replay == nil
+		s.EventID == "" && s.Memo == "" && !s.Late && !s.Corrected && !s.Omitted
 }
 
 // Tombstone returns the record that deletes the entry at p.
-func (p Position) Tombstone() kafka.Record { return kafka.Record{Key: []byte(entryPrefix + p.String())} }
+func (p Position) Tombstone() kafka.Record {
+	return kafka.Record{Key: []byte(entryPrefix + p.String())}
+}
 
 // Record returns the request as a record with no topic or partition.
 func (r *Request) Record() kafka.Record {
@@ -73,7 +75,9 @@ func (r *Request) Record() kafka.Record {
 }
 
 // Tombstone returns the record that deletes the request.
-func (r *Request) Tombstone() kafka.Record { return kafka.Record{Key: []byte(requestPrefix + r.Ticket)} }
+func (r *Request) Tombstone() kafka.Record {
+	return kafka.Record{Key: []byte(requestPrefix + r.Ticket)}
+}
 
 // Record returns the checkpoint as a record with no topic or partition.
 func (c Checkpoint) Record() kafka.Record {

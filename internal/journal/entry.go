@@ -41,7 +41,7 @@ type Status struct {
 	Attempts int `json:"attempts,omitempty"`
 	// Due is when a Retrying event runs again.
 	Due time.Time `json:"due,omitzero"`
-	// FirstTried is when a handler first got the event.
+	// FirstTried is when the first attempt that failed began.
 	FirstTried time.Time `json:"firstTried,omitzero"`
 	// Failures are the first and the latest few, oldest first.
 	Failures []Failure `json:"failures,omitempty"`
@@ -56,8 +56,6 @@ type Status struct {
 	// Omitted says that the record was too large to copy: value and headers are
 	// only in the source topic.
 	Omitted bool `json:"omitted,omitempty"`
-	// Replay is the request whose outcome is still to be recorded.
-	Replay *Order `json:"replay,omitempty"`
 }
 
 // Last returns the latest failure, or the zero Failure.

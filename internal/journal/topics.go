@@ -61,6 +61,8 @@ func (c Consumer) DelaysSpec() kafka.Topic {
 	}
 }
 
-func roomFor(messageBytes int) string { return strconv.Itoa(max(roomyMessageBytes, messageBytes+Headroom)) }
+func roomFor(messageBytes int) string {
+	return strconv.Itoa(max(roomyMessageBytes, messageBytes+Headroom))
+}
 
 func millis(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }

@@ -1,0 +1,77 @@
+package stream
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+
+	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/internal/failure"
+	"github.com/fscd-adapter/fscd-adapter/internal/journal"
+)
+
+// A status stays far below journal.Headroom however often its event fails.
+const (
+	keptFailures = 10
+	keptMessages = 10
+	errorBytes   = 2000
+	messageBytes = 300
+)
+
+// decide is the one place where a failure's kind becomes an event's fate.
+func decide(status *journal.Status, cause *failure.Error, err error, retry config.Retry, replayed bool, now time.Time) {
+	status.State, status.Incomplete = journal.Retrying, cause.Kind == failure.Incomplete
+	switch cause.Kind {
+	case failure.Wait, failure.Outage, failure.Incomplete:
+		// Waiting as long again as so far doubles the wait without a count to store.
+		wait := min(max(now.Sub(status.FirstTried), retry.Initial), retry.Max)
+		if cause.RetryAfter > 0 {
+			wait = cause.RetryAfter
+		}
+		status.Due = now.Add(wait)
+		if last := status.Last(); last.Reason == cause.Reason && last.Error == clip(err.Error(), errorBytes) {
+			return
+		}
+	case failure.Retry, failure.Ambiguous, failure.Interrupted, failure.Permanent:
+		status.Attempts++
+		status.Due = now.Add(max(retryWait(retry, status.Attempts), cause.RetryAfter))
+		// A replay gets one attempt, so that its operator gets an answer.
+		if cause.Kind == failure.Permanent || replayed || status.Attempts >= retry.Attempts {
+			status.State, status.Due = journal.Dead, time.Time{}
+			status.Version++
+		}
+	}
+	failed := journal.Failure{
+		At: now.UTC(), Reason: cause.Reason, Code: clip(cause.Code, messageBytes), System: cause.System,
+		Error: clip(err.Error(), errorBytes),
+	}
+	for _, message := range cause.Messages[:min(len(cause.Messages), keptMessages)] {
+		failed.Messages = append(failed.Messages, clip(message, messageBytes))
+	}
+	status.Failures = append(slices.Clip(status.Failures), failed)
+	if len(status.Failures) > keptFailures {
+		status.Failures = slices.Delete(status.Failures, 1, 2)
+	}
+}
+
+// retryWait is the wait after an event's nth failed attempt.
+func retryWait(retry config.Retry, attempt int) time.Duration {
+	waits := backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(retry.Initial), backoff.WithMaxInterval(retry.Max),
+		backoff.WithMultiplier(2), backoff.WithRandomizationFactor(0.2), backoff.WithMaxElapsedTime(0))
+	var wait time.Duration
+	for range min(attempt, 64) {
+		wait = waits.NextBackOff()
+	}
+	return min(wait, retry.Max) // the library's jitter goes beyond its cap
+}
+
+// clip returns text as valid UTF-8 of about limit bytes at most.
+func clip(text string, limit int) string {
+	if len(text) > limit {
+		return strings.ToValidUTF8(text[:limit], "") + "…"
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
+}

@@ -1,0 +1,135 @@
+package stream
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/failure"
+	"github.com/fscd-adapter/fscd-adapter/internal/journal"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+)
+
+// incompleteGrace is how long an event waits in memory for the rest of its
+// group, which usually follows within milliseconds.
+const incompleteGrace = time.Second
+
+// finish takes a job's result: done events are durable, and the next one failed
+// with err. With a nil err the rest were not tried, or were interrupted.
+func (m *machine) finish(j *job, done int, err error, now time.Time) {
+	l := j.lane
+	l.running = false
+	m.loaded.add(-j.loaded.events, -j.loaded.bytes)
+	for _, s := range j.slots[:done] {
+		m.succeed(s, now)
+	}
+	rest := j.slots[done:]
+	if done > 0 || err != nil {
+		l.tried = 0
+	}
+	if err != nil {
+		m.fail(rest, failure.Of(err), err, now)
+	}
+	for _, s := range rest {
+		if s.live == nil { // the job was given up before it was loaded
+			continue
+		}
+		s.live.inJob = false
+		switch {
+		case s.writing > 0 || !l.isParked(s):
+		case s.live.event.Memo != s.live.status.Memo && s.live.event.Memo != "":
+			s.live.dropCorrection()
+			m.park(s)
+		default:
+			s.live = nil
+		}
+	}
+	m.review(l, now)
+}
+
+func (m *machine) succeed(s *slot, now time.Time) {
+	result := Posted
+	if s.live.event.Report.Ignored {
+		result = Ignored
+	}
+	if !s.lane.isParked(s) {
+		s.lane.remove(s)
+		m.finishUnparked(s, result, now)
+		return
+	}
+	records := append(m.outcome(s, result, nil, now), m.concludeReplay(s, journal.Posted, "", now)...)
+	if !s.position.Imported() {
+		m.outbox.addDelay(s.position.Offset())
+	}
+	m.retire(s, journal.Done, records)
+}
+
+func (m *machine) finishUnparked(s *slot, result Result, now time.Time) {
+	m.noteDelay(s.live.event.Offset, s.live.event.Time, now)
+	if records := m.outcome(s, result, nil, now); len(records) > 0 {
+		m.outbox.add(write{release: s.live}, records...)
+	} else {
+		m.unfinished.remove(s.live)
+	}
+}
+
+// fail charges the first of a job's unfinished slots.
+func (m *machine) fail(rest []*slot, cause *failure.Error, err error, now time.Time) {
+	s := rest[0]
+	l, event, status := s.lane, &s.live.event, &s.live.status
+	status.FirstTried = event.FirstTried
+	if cause.Kind == failure.Incomplete {
+		l.tried = len(rest)
+		switch waited := now.Sub(event.FirstTried); {
+		case len(rest) >= incompleteEvents:
+			err = fmt.Errorf("%w, even after %d events", err, len(rest))
+			cause, l.tried = failure.New(failure.Permanent, failure.TooLarge, err), 0
+		case s == l.slots[0] && len(l.slots) > len(rest) && l.slots[len(rest)].standing == nil:
+			return // the lane has more already
+		case !l.isParked(s) && waited < incompleteGrace:
+			due := now.Add(min(incompleteGrace-waited, cause.RetryAfter))
+			s.standing = &standing{state: journal.Retrying, due: due, incomplete: true}
+			return
+		}
+	}
+
+	before := *status
+	replayed := s.standing != nil && s.standing.replay != nil
+	decide(status, cause, err, m.retry, replayed, now)
+	if event.Report.EventID != "" {
+		status.EventID = clip(event.Report.EventID, messageBytes)
+	}
+	if l.isParked(s) && sameWait(&before, status) && event.Memo == status.Memo {
+		// Nothing to tell, and a new owner that tries too early does no harm.
+		s.standing.due = status.Due
+		return
+	}
+	if status.State == journal.Retrying {
+		records := append(m.outcome(s, Retrying, err, now), m.concludeReplay(s, journal.Applied, status.Last().Error, now)...)
+		status.Corrected = status.Corrected || s.live.original != nil
+		m.park(s, records...)
+		return
+	}
+	s.live.dropCorrection()
+	m.park(s, append(m.outcome(s, Dead, err, now), m.concludeReplay(s, journal.FailedAgain, status.Last().Error, now)...)...)
+}
+
+func (e *live) dropCorrection() {
+	if e.original != nil {
+		e.event.Value, e.original = e.original, nil
+	}
+}
+
+func sameWait(before, after *journal.Status) bool {
+	return before.State == journal.Retrying && after.State == journal.Retrying &&
+		before.Attempts == after.Attempts && before.Last().Error == after.Last().Error
+}
+
+func (m *machine) outcome(s *slot, result Result, err error, now time.Time) []kafka.Record {
+	return m.observe(Outcome{ID: m.id(s.position), Event: &s.live.event, Result: result, At: now, Err: err})
+}
+
+func (m *machine) noteDelay(offset int64, produced, now time.Time) {
+	if now.Sub(produced) > journal.DelayThreshold {
+		m.outbox.addDelay(offset)
+	}
+}

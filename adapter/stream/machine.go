@@ -1,0 +1,173 @@
+package stream
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/internal/journal"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+)
+
+// machine is all that the owner of one source partition decides. It does no
+// I/O and reads no clock: a partition feeds it and carries out what it asks for.
+//
+// Its invariants:
+//   - A lane is sorted by position, and its parked events come before the others.
+//   - An event is written to the journal only when every earlier one of its key
+//     is finished or written. So a redelivered record at or below its key's
+//     highest entry needs no work.
+//   - A lane does not advance while the mark of a finished parked event is unwritten.
+//   - The watermark never passes an event that is neither finished nor in the journal.
+type machine struct {
+	machineOptions
+
+	lanes map[laneKey]*lane
+	// fresh lanes have their events in memory. backlog lanes wait for room to load theirs.
+	fresh, backlog queue
+	sleepers       sleepers
+	// loaded is what running lanes have read back from the journal.
+	loaded load
+	parked map[journal.State]int
+
+	// unfinished holds the source records that the watermark must not pass.
+	unfinished ledger
+	next       int64
+	committed  int64
+	// floors are the keys' highest entries at or beyond the offset where this owner began.
+	floors   map[laneKey]journal.Position
+	topFloor journal.Position
+
+	outbox outbox
+}
+
+type machineOptions struct {
+	consumer  journal.Consumer
+	topic     string
+	partition int32
+	retry     config.Retry
+	// recordBytes is the most that the retry and dead-letter topics take.
+	recordBytes int
+	// observe is told of every outcome, and returns records to store with it.
+	observe func(Outcome) []kafka.Record
+}
+
+// load is a number of events and their size.
+type load struct{ events, bytes int }
+
+func (l load) below(limit load) bool { return l.events < limit.events && l.bytes < limit.bytes }
+
+func (l *load) add(events, bytes int) { l.events, l.bytes = l.events+events, l.bytes+bytes }
+
+// newMachine resumes from a journal's contents and the group's committed offset.
+func newMachine(options machineOptions, contents *contents, committed int64, now time.Time) *machine {
+	m := &machine{
+		machineOptions: options,
+		lanes:          map[laneKey]*lane{},
+		parked:         map[journal.State]int{},
+		floors:         map[laneKey]journal.Position{},
+		next:           committed,
+		outbox:         outbox{checkpoint: contents.checkpoint},
+	}
+	slots := make([]*slot, 0, len(contents.slots))
+	for _, s := range contents.slots {
+		slots = append(slots, s)
+	}
+	contents.slots = nil
+	slices.SortFunc(slots, func(a, b *slot) int { return cmp.Compare(a.position, b.position) })
+	for _, s := range slots {
+		l := s.lane
+		if s.position >= journal.Position(committed) {
+			m.floors[l.key], m.topFloor = s.position, s.position
+		}
+		if !s.state().Open() {
+			m.outbox.markers = append(m.outbox.markers, s.position)
+			continue
+		}
+		m.lanes[l.key] = l
+		l.slots = append(l.slots, s)
+		l.parked++
+		m.parked[s.state()]++
+	}
+	m.confirm(committed)
+	for _, s := range slots {
+		if l := s.lane; len(l.slots) > 0 && l.slots[0] == s {
+			m.review(l, now)
+		}
+	}
+	for _, request := range contents.pending() {
+		m.request(request, now)
+	}
+	return m
+}
+
+// arrive takes the next source record.
+func (m *machine) arrive(record kafka.Record, now time.Time) {
+	if record.Offset < m.next {
+		return
+	}
+	m.next = record.Offset + 1
+	position := journal.Position(record.Offset)
+	key := keyOf(record.Key, position)
+	if floor, known := m.floors[key]; known && position <= floor {
+		if m.lanes[key].find(position) == nil {
+			// The last owner finished it, and may not have lived to say when.
+			m.noteDelay(record.Offset, record.Time, now)
+		}
+		return
+	}
+	if position > m.topFloor {
+		m.floors = nil
+	}
+
+	s := newSlot(position, &record)
+	s.live = newLive(record, journal.Status{State: journal.Waiting})
+	m.unfinished.push(s.live)
+	if record.Value == nil {
+		m.finishUnparked(s, Skipped, now)
+		return
+	}
+	s.lane = m.lane(key)
+	s.lane.slots = append(s.lane.slots, s)
+	m.review(s.lane, now)
+}
+
+// skipTo says that no record is left below offset: only transaction markers,
+// aborted records or gaps.
+func (m *machine) skipTo(offset int64) { m.next = max(m.next, offset) }
+
+// watermark is the offset that may be committed.
+func (m *machine) watermark() int64 {
+	mark := m.next
+	if first := m.unfinished.first; first != nil {
+		mark = first.event.Offset
+	}
+	return max(m.committed, m.outbox.holdBack(mark))
+}
+
+func (m *machine) lane(key laneKey) *lane {
+	l := m.lanes[key]
+	if l == nil {
+		l = &lane{key: key}
+		m.lanes[key] = l
+	}
+	return l
+}
+
+func (m *machine) id(position journal.Position) journal.ID {
+	return journal.ID{Consumer: m.consumer.Name, Topic: m.topic, Partition: m.partition, Position: position}
+}
+
+// oldest is the time of the oldest event at the head of a lane, or zero.
+func (m *machine) oldest() time.Time {
+	var oldest time.Time
+	for _, l := range m.lanes {
+		if len(l.slots) > 0 {
+			if at := l.slots[0].time(); oldest.IsZero() || at.Before(oldest) {
+				oldest = at
+			}
+		}
+	}
+	return oldest
+}

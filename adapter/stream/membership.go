@@ -1,0 +1,116 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/IBM/sarama"
+)
+
+// lease is how long the group's coordinator will leave this member its partitions.
+type lease struct {
+	epoch time.Time
+	// until counts from epoch on the monotonic clock, which goes on while a process is stopped.
+	until atomic.Int64
+}
+
+func (l *lease) held() bool { return time.Since(l.epoch) < time.Duration(l.until.Load()) }
+
+// permission is the context of a handler. It ends with a revoke, the brake or the lease.
+type permission struct {
+	context.Context
+
+	cancel context.CancelFunc
+	lease  *lease
+}
+
+// Err looks at the clock itself: in a process that was frozen, a call could start before a timer fires.
+func (p *permission) Err() error {
+	if !p.lease.held() {
+		p.cancel()
+	}
+	return p.Context.Err()
+}
+
+// confirmMembership sends a heartbeat of its own, since sarama does not tell when one succeeds.
+func (s *session) confirmMembership() {
+	sent := time.Since(s.lease.epoch)
+	timeout := s.engine.options.Kafka.SessionTimeout
+	_ = s.withCoordinator(func(coordinator *sarama.Broker) (sarama.KError, error) {
+		response, err := coordinator.Heartbeat(&sarama.HeartbeatRequest{
+			Version: 2, GroupId: s.engine.consumer.Group(), GenerationId: s.generation, MemberId: s.member,
+		})
+		if err != nil {
+			return 0, err
+		}
+		if errors.Is(response.Err, sarama.ErrNoError) {
+			// The margin lets a call that starts now reach its system while the partition is still ours.
+			s.lease.until.Store(int64(sent + timeout - timeout/10))
+		}
+		return response.Err, nil
+	})
+}
+
+// commit stores the partitions' watermarks. Unlike sarama's own commit it
+// tells whether the broker took them, which tombstones have to wait for.
+func (s *session) commit(partitions ...*partition) error {
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	request := &sarama.OffsetCommitRequest{
+		Version: 6, ConsumerGroup: s.engine.consumer.Group(), ConsumerGroupGeneration: s.generation, ConsumerID: s.member,
+	}
+	marks := map[*partition]int64{}
+	for _, p := range partitions {
+		if mark, risen := p.watermark(); risen {
+			marks[p] = mark
+			request.AddBlockWithLeaderEpoch(p.topic.name, p.number, mark, -1, 0, "")
+		}
+	}
+	if len(marks) == 0 {
+		return nil
+	}
+	return s.withCoordinator(func(coordinator *sarama.Broker) (sarama.KError, error) {
+		response, err := coordinator.CommitOffset(request)
+		if err != nil {
+			return 0, err
+		}
+		refusal := sarama.ErrNoError
+		for p, mark := range marks {
+			switch answer, answered := response.Errors[p.topic.name][p.number]; {
+			case !answered:
+				refusal = sarama.ErrUnknown
+			case errors.Is(answer, sarama.ErrNoError):
+				p.confirm(mark)
+			default:
+				refusal = answer
+			}
+		}
+		return refusal, nil
+	})
+}
+
+func (s *session) withCoordinator(request func(*sarama.Broker) (sarama.KError, error)) error {
+	group := s.engine.consumer.Group()
+	coordinator, err := s.client.Coordinator(group)
+	if err != nil {
+		return err
+	}
+	refusal, err := request(coordinator)
+	switch {
+	case err != nil:
+		_ = coordinator.Close() // sarama reconnects only a closed broker
+		_ = s.client.RefreshCoordinator(group)
+		return err
+	case errors.Is(refusal, sarama.ErrNoError):
+		return nil
+	case errors.Is(refusal, sarama.ErrNotCoordinatorForConsumer), errors.Is(refusal, sarama.ErrConsumerCoordinatorNotAvailable):
+		_ = s.client.RefreshCoordinator(group)
+	case errors.Is(refusal, sarama.ErrUnknownMemberId), errors.Is(refusal, sarama.ErrIllegalGeneration),
+		errors.Is(refusal, sarama.ErrRebalanceInProgress):
+		s.end(errRejoin)
+	}
+	return fmt.Errorf("group %s: %w", group, refusal)
+}

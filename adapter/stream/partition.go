@@ -1,0 +1,285 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/IBM/sarama"
+	"go.uber.org/zap"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/failure"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+)
+
+// partition connects the machine of one source partition to Kafka, the clock and the handler.
+type partition struct {
+	session      *session
+	client       sarama.Client
+	topic        *topic
+	number       int32
+	journalTopic string
+	handler      Handler
+	window       int
+	writer       *writer
+	// owned ends when the partition is revoked.
+	owned context.Context
+
+	// Each has room for one signal.
+	roomFreed, writesWanted, loadsWanted chan struct{}
+	jobs                                 sync.WaitGroup
+
+	mutex              sync.Mutex
+	machine            *machine
+	permission         *permission
+	reading, reloading share
+	loads              []*job
+	// full says that read waits for roomFreed.
+	full    bool
+	alarm   *time.Timer
+	alarmAt time.Time
+	// confirmed is the offset that this owner has committed, and end the source's last known end.
+	confirmed, end int64
+	// advanced is when the committed offset last rose, or had nothing to wait for.
+	advanced time.Time
+}
+
+func newPartition(owned context.Context, s *session, name string, number int32) *partition {
+	t := s.engine.topics[name]
+	p := &partition{
+		session: s, client: s.client, topic: t, number: number, owned: owned,
+		journalTopic: s.engine.consumer.RetryTopic(name), handler: s.handlers[name], window: max(s.engine.options.Kafka.Window, 1),
+		roomFreed: make(chan struct{}, 1), writesWanted: make(chan struct{}, 1), loadsWanted: make(chan struct{}, 1),
+		reading: share{users: &t.reading}, reloading: share{users: &t.reloading},
+		confirmed: kafka.NoOffset, advanced: time.Now(),
+	}
+	p.alarm = time.AfterFunc(time.Hour, func() { p.change(func(*machine, time.Time) { p.alarmAt = time.Time{} }) })
+	p.alarm.Stop()
+	return p
+}
+
+// run owns the partition until it is revoked, and hands it over with nothing in flight.
+func (p *partition) run(messages <-chan *sarama.ConsumerMessage) error {
+	var err error
+	if p.writer, err = newWriter(p); err != nil {
+		return err
+	}
+	defer p.writer.close()
+	tail, err := p.restore()
+	if err != nil {
+		return err
+	}
+	p.session.own(p, true)
+	defer p.session.own(p, false)
+	p.permit(p.session.board.Braked(p.topic.name))
+
+	var readers, writers sync.WaitGroup
+	drained := make(chan struct{})
+	readers.Go(func() { p.session.end(p.poll(tail)) })
+	writers.Go(func() { p.reload(drained) })
+	var writeErr error
+	writers.Go(func() {
+		if writeErr = p.write(drained); writeErr != nil {
+			p.session.end(writeErr)
+		}
+	})
+	p.read(messages)
+
+	p.session.end(errRejoin)
+	readers.Wait()
+	p.permit(true) // so no job starts after the wait has begun
+	p.jobs.Wait()
+	close(drained)
+	writers.Wait()
+	return p.handOver(writeErr == nil)
+}
+
+// handOver commits what is finished, so that the next owner repeats nothing.
+func (p *partition) handOver(writable bool) error {
+	flush := func(want func(*machine)) error {
+		if !writable {
+			return nil
+		}
+		p.change(func(m *machine, _ time.Time) { want(m) })
+		return p.flush()
+	}
+	defer func() {
+		p.mutex.Lock()
+		defer p.mutex.Unlock()
+		p.alarm.Stop()
+		p.reading.use(false)
+		p.reloading.use(false)
+		p.machine = nil
+	}()
+	err := flush((*machine).flushDelays)
+	if commitErr := p.session.commit(p); commitErr != nil {
+		p.session.engine.log.Warn("the last offset is not committed; the next owner will meet duplicates",
+			zap.String("topic", p.topic.name), zap.Int32("partition", p.number), zap.Error(commitErr))
+	}
+	if err != nil {
+		return err
+	}
+	return flush((*machine).flushCheckpoint)
+}
+
+// read feeds the machine for as long as its window has room.
+func (p *partition) read(messages <-chan *sarama.ConsumerMessage) {
+	for room := true; ; {
+		incoming := messages
+		if !room {
+			incoming = nil
+		}
+		var message *sarama.ConsumerMessage
+		select {
+		case <-p.owned.Done():
+			return
+		case <-p.roomFreed:
+		case message = <-incoming:
+			if message == nil {
+				return
+			}
+		}
+		p.change(func(m *machine, now time.Time) {
+			// A consumer that is closing may leave records out, so nothing counts after a revoke.
+			for message != nil && p.owned.Err() == nil {
+				m.arrive(kafka.FromMessage(message), now)
+				// What is there already goes in together, so that a lane's events share a job.
+				if message = nil; len(messages) > 0 && p.hasRoom() {
+					message = <-messages
+				}
+			}
+			room = p.hasRoom()
+			p.full = !room
+		})
+	}
+}
+
+func (p *partition) hasRoom() bool { return p.machine.unfinished.below(p.reading.of(p.window)) }
+
+// change applies one step to the machine, and sets going whatever has become possible.
+func (p *partition) change(step func(*machine, time.Time)) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	m, now := p.machine, time.Now()
+	if m == nil {
+		return
+	}
+	step(m, now)
+	if due := m.wake(now); !due.IsZero() && !due.Equal(p.alarmAt) {
+		p.alarmAt = due
+		p.alarm.Reset(due.Sub(now))
+	}
+	for allowed := p.permission; allowed != nil && p.owned.Err() == nil; {
+		j := m.start(p.reloading.of(p.window), now)
+		if j == nil {
+			break
+		}
+		j.allowed = allowed
+		p.jobs.Add(1)
+		if j.loaded.events > 0 {
+			p.loads = append(p.loads, j)
+			signal(p.loadsWanted)
+		} else {
+			p.session.engine.workers.run(func() { p.work(j) })
+		}
+	}
+	p.reading.use(m.unfinished.events > 0)
+	p.reloading.use(m.loaded.events > 0)
+	if p.full && p.hasRoom() {
+		p.full = false
+		signal(p.roomFreed)
+	}
+	if m.outbox.wanted() {
+		signal(p.writesWanted)
+	}
+}
+
+func signal(to chan<- struct{}) {
+	select {
+	case to <- struct{}{}:
+	default:
+	}
+}
+
+// permit withdraws or renews the handler's permission to start calls.
+func (p *partition) permit(braked bool) {
+	p.change(func(*machine, time.Time) {
+		if p.permission != nil && (braked || p.permission.Err() != nil) {
+			p.withdraw()
+		}
+		if p.permission == nil && !braked && p.session.lease.held() && p.owned.Err() == nil {
+			ctx, cancel := context.WithCancel(p.owned)
+			p.permission = &permission{Context: ctx, cancel: cancel, lease: &p.session.lease}
+		}
+	})
+}
+
+func (p *partition) withdraw() {
+	p.permission.cancel()
+	p.permission = nil
+}
+
+func (p *partition) work(j *job) {
+	defer p.jobs.Done()
+	var done int
+	var err error
+	if j.allowed.Err() == nil {
+		done, err = p.handle(j)
+	}
+	p.change(func(m *machine, now time.Time) {
+		if j.allowed.Err() != nil {
+			// Whatever the handler says now may be the interruption's doing, and is charged to no event.
+			err = nil
+			if p.permission == j.allowed {
+				p.withdraw()
+			}
+		}
+		m.finish(j, done, err, now)
+	})
+}
+
+// handle holds the handler to its contract.
+func (p *partition) handle(j *job) (done int, err error) {
+	events := j.events(time.Now())
+	defer func() {
+		if cause := recover(); cause != nil {
+			p.session.engine.log.Error("the handler panicked", zap.Any("cause", cause), zap.Stack("stack"))
+			// Any of several events may be the cause. A parked one is tried alone.
+			kind := failure.Retry
+			if len(events) > 1 {
+				kind = failure.Wait
+			}
+			done, err = 0, failure.New(kind, failure.Unclassified, fmt.Errorf("internal error: %v", cause))
+		}
+	}()
+	done, err = p.handler.Handle(j.allowed, events)
+	switch {
+	case done >= len(events):
+		return len(events), nil
+	case done <= 0 && err == nil:
+		return 0, errors.New("internal error: the handler neither delivered the event nor said why")
+	}
+	return max(done, 0), err
+}
+
+// watermark returns the offset to commit, and whether it is new.
+func (p *partition) watermark() (mark int64, risen bool) {
+	p.change(func(m *machine, now time.Time) {
+		mark = m.watermark()
+		risen = mark != p.confirmed
+		if m.unfinished.first == nil {
+			p.advanced = now
+			m.flushDelays() // no more will gather
+		}
+	})
+	return mark, risen
+}
+
+func (p *partition) confirm(mark int64) {
+	p.change(func(m *machine, now time.Time) {
+		p.confirmed, p.advanced = mark, now
+		m.confirm(mark)
+	})
+}

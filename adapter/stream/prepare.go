@@ -1,0 +1,139 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/IBM/sarama"
+	"go.uber.org/zap"
+
+	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/internal/board"
+	"github.com/fscd-adapter/fscd-adapter/internal/journal"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+)
+
+// prepare reports every topic that needs mending at once: a site that may not
+// create topics should have to ask for them only once.
+func (e *Engine) prepare(ctx context.Context, client sarama.Client, shared *board.Board) error {
+	specs, sources, problems := topicSpecs(client, e.options.Kafka, e.consumer, e.options.Topics)
+	if len(problems) == 0 {
+		for _, spec := range specs {
+			problems = append(problems, kafka.EnsureTopic(ctx, client, e.options.Kafka, spec))
+		}
+	}
+	if err := errors.Join(problems...); err != nil {
+		return err
+	}
+	if err := shared.Refresh(ctx); err != nil {
+		return err
+	}
+	for _, name := range e.options.Topics {
+		problems = append(problems, e.prepareTopic(ctx, client, shared, e.topics[name], sources[name]))
+	}
+	return errors.Join(problems...)
+}
+
+// Inspect returns what is wrong with a consumer's source topics and its own, and
+// changes nothing. A *kafka.FixError with Missing set is a topic that Run would create.
+func Inspect(cfg config.Kafka, name string, topics []string) []error {
+	client, err := kafka.Connect(cfg, nil)
+	if err != nil {
+		return []error{err}
+	}
+	defer client.Close()
+	specs, _, problems := topicSpecs(client, cfg, journal.Consumer{Base: cfg.Group, Name: name}, topics)
+	for _, spec := range specs {
+		if err := kafka.CheckTopic(client, cfg, spec); err != nil {
+			problems = append(problems, err)
+		}
+	}
+	return problems
+}
+
+// topicSpecs returns a consumer's own topics and its sources' partition counts.
+func topicSpecs(client sarama.Client, cfg config.Kafka, consumer journal.Consumer, sources []string) ([]kafka.Topic, map[string]int32, []error) {
+	specs := []kafka.Topic{board.Spec(consumer.Base), consumer.HistorySpec(), consumer.DelaysSpec()}
+	counts := map[string]int32{}
+	var problems []error
+	for _, source := range sources {
+		partitions, messageBytes, err := inspectSource(client, cfg, source)
+		if err != nil {
+			problems = append(problems, err)
+			continue
+		}
+		counts[source] = partitions
+		specs = append(specs, consumer.RetrySpec(source, partitions, messageBytes),
+			consumer.DeadLetterSpec(source, partitions, messageBytes, cfg.DeadLetterRetention))
+	}
+	return specs, counts, problems
+}
+
+func inspectSource(client sarama.Client, cfg config.Kafka, source string) (partitions int32, messageBytes int, err error) {
+	partitions, err = kafka.Partitions(client, source)
+	if errors.Is(err, sarama.ErrUnknownTopicOrPartition) {
+		return 0, 0, &kafka.FixError{
+			Problem: fmt.Sprintf("source topic %s does not exist. If the name is right, create it with:", source),
+			Command: fmt.Sprintf("%s --create --topic %s --partitions 6", kafka.Tool(cfg, "kafka-topics"), source),
+		}
+	}
+	if err != nil {
+		return 0, 0, err
+	}
+	settings, err := kafka.TopicSettings(client, source)
+	if err != nil {
+		return 0, 0, err
+	}
+	if strings.Contains(settings["cleanup.policy"], "compact") {
+		return 0, 0, &kafka.FixError{
+			Problem: fmt.Sprintf("source topic %s is compacted, so Kafka may drop all but the last event of a key before it is read. Mend it with:", source),
+			Command: fmt.Sprintf("%s --alter --entity-type topics --entity-name %s --add-config cleanup.policy=delete", kafka.Tool(cfg, "kafka-configs"), source),
+		}
+	}
+	return partitions, kafka.MessageLimit(settings), nil
+}
+
+// prepareTopic records a topic's start and its partition count on the board.
+func (e *Engine) prepareTopic(ctx context.Context, client sarama.Client, shared *board.Board, t *topic, partitions int32) error {
+	t.recordBytes = kafka.MaxRecordBytes
+	for _, own := range []string{e.consumer.RetryTopic(t.name), e.consumer.DeadLetterTopic(t.name)} {
+		settings, err := kafka.TopicSettings(client, own)
+		if err != nil {
+			return err
+		}
+		t.recordBytes = min(t.recordBytes, kafka.MessageLimit(settings))
+	}
+	if err := client.RefreshMetadata(t.name, e.consumer.RetryTopic(t.name)); err != nil {
+		return err
+	}
+	subscription, known, err := e.subscription(shared, t.name)
+	switch {
+	case err != nil:
+	case !known:
+		subscription.Partitions = partitions
+		if subscription.Start, err = Start(ctx, client, e.options.Kafka, e.consumer.Group(), t.name); err == nil {
+			err = board.Put(ctx, shared, subscription.Key(), subscription)
+		}
+	case partitions > max(subscription.Partitions, subscription.GrownTo):
+		e.log.Warn("the topic has gained partitions; events go through the retry topic until no key can overtake itself",
+			zap.String("topic", t.name), zap.Int32("from", subscription.Partitions), zap.Int32("to", partitions))
+		subscription.Grown, subscription.GrownTo, subscription.Settled = time.Now().UTC(), partitions, nil
+		err = board.Put(ctx, shared, subscription.Key(), subscription)
+	}
+	if err == nil {
+		t.partitions = partitions
+	}
+	return err
+}
+
+func (e *Engine) subscription(shared *board.Board, topic string) (board.Subscription, bool, error) {
+	blank := board.Subscription{Consumer: e.consumer.Name, Topic: topic}
+	stored, known, err := board.Get[board.Subscription](shared, blank.Key())
+	if !known {
+		return blank, false, err
+	}
+	return stored, true, err
+}

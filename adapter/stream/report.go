@@ -1,0 +1,128 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/board"
+	"github.com/fscd-adapter/fscd-adapter/internal/journal"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+)
+
+const (
+	// blockerAge is how long commits stand still before the record that holds them is named.
+	blockerAge = 10 * time.Second
+	// blockerRepeat is how often the log repeats that.
+	blockerRepeat = time.Minute
+	// forgottenAge is when the report of an instance that died is deleted.
+	forgottenAge = time.Hour
+)
+
+// Report returns what this instance is doing now.
+func (e *Engine) Report() board.Report {
+	report := board.Report{
+		Consumer: e.consumer.Name, Instance: e.reporter.instance, Started: e.reporter.started, At: time.Now().UTC(),
+		Outcomes: map[string]int64{},
+	}
+	for _, t := range e.topics {
+		for result, count := range t.outcomes {
+			report.Outcomes[string(result)] += count.Load()
+		}
+	}
+	if s := e.session.Load(); s != nil {
+		for _, p := range s.owned() {
+			p.change(func(m *machine, now time.Time) { report.Partitions = append(report.Partitions, p.report(m, now)) })
+		}
+	}
+	slices.SortFunc(report.Partitions, func(a, b board.PartitionReport) int {
+		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
+	})
+	if e.options.Systems != nil {
+		report.Systems = e.options.Systems()
+	}
+	return report
+}
+
+func (p *partition) report(m *machine, now time.Time) board.PartitionReport {
+	report := board.PartitionReport{
+		Topic: p.topic.name, Partition: p.number, Committed: m.committed, Lag: max(p.end, m.next) - m.committed,
+		Retrying: m.parked[journal.Retrying], Waiting: m.parked[journal.Waiting], Dead: m.parked[journal.Dead],
+		Oldest: m.oldest().UTC(),
+	}
+	if first := m.unfinished.first; first != nil && now.Sub(p.advanced) > blockerAge {
+		report.Blocker = &board.Blocker{Offset: first.event.Offset, Key: clip(string(first.event.Key), messageBytes), Since: p.advanced.UTC()}
+	}
+	return report
+}
+
+// reporter keeps the instance's report on the board.
+type reporter struct {
+	engine   *Engine
+	instance string
+	started  time.Time
+}
+
+func newReporter(e *Engine) *reporter {
+	host, _ := os.Hostname() // the suffix alone tells instances apart
+	return &reporter{engine: e, instance: host + "-" + strings.ToLower(rand.Text()[:5]), started: time.Now().UTC()}
+}
+
+// run ignores errors: a report is for people, and the next one follows in a second.
+func (r *reporter) run(ctx context.Context, shared *board.Board) {
+	key := board.ReportPrefix + r.engine.consumer.Name + "/" + r.instance
+	var last board.Report
+	var warned time.Time
+	for wait := 20 * time.Millisecond; kafka.Sleep(ctx, wait) == nil; {
+		if !r.engine.Ready() {
+			continue
+		}
+		wait = time.Second
+		report := r.engine.Report()
+		if last.At.IsZero() {
+			r.forgetDead(ctx, shared)
+		}
+		if time.Since(warned) > blockerRepeat && r.warn(&report) {
+			warned = time.Now()
+		}
+		unchanged := report
+		unchanged.At = last.At
+		if reflect.DeepEqual(unchanged, last) && time.Since(last.At) < board.ReportLifetime/3 {
+			continue
+		}
+		_ = board.Put(ctx, shared, key, report)
+		last = report
+	}
+	if !last.At.IsZero() {
+		leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		_ = shared.Delete(leaving, key)
+	}
+}
+
+func (r *reporter) warn(report *board.Report) (warned bool) {
+	for _, p := range report.Partitions {
+		if p.Blocker != nil {
+			warned = true
+			r.engine.log.Warn("commits are waiting for a record", zap.String("topic", p.Topic), zap.Int32("partition", p.Partition),
+				zap.Int64("offset", p.Blocker.Offset), zap.String("key", p.Blocker.Key), zap.Time("since", p.Blocker.Since))
+		}
+	}
+	return warned
+}
+
+func (r *reporter) forgetDead(ctx context.Context, shared *board.Board) {
+	reports, _ := board.All[board.Report](shared, board.ReportPrefix)
+	for key, report := range reports {
+		if time.Since(report.At) > forgottenAge {
+			_ = shared.Delete(ctx, board.ReportPrefix+key)
+		}
+	}
+}

@@ -1,0 +1,102 @@
+package stream
+
+import (
+	"slices"
+	"time"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/journal"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+)
+
+// request acts on a replay, discard or inject. The first request for a dead
+// letter wins. A replay stays in the journal until its attempt has an outcome,
+// so a new owner takes it up again.
+func (m *machine) request(r *journal.Request, now time.Time) {
+	key := keyOf(r.Event.Key, r.Position)
+	s := m.lanes[key].find(r.Position)
+	refuse := func(why string) {
+		m.outbox.add(write{}, m.conclude(r, journal.Action{Outcome: journal.Superseded, Detail: why}, now)...)
+	}
+	switch {
+	case r.Verb == journal.Inject && s != nil:
+		refuse("the event is parked already")
+	case r.Verb == journal.Inject && r.Position >= journal.Position(m.committed):
+		refuse("the adapter has not passed this offset yet")
+	case r.Verb == journal.Inject && (r.Status == nil || !r.Status.State.Open() || r.Event.Value == nil):
+		refuse("the request holds no event")
+	case r.Verb == journal.Inject:
+		m.inject(r, m.lane(key), now)
+	case r.Verb != journal.Replay && r.Verb != journal.Discard:
+		refuse("this release does not know such a request")
+	case s == nil || s.state() != journal.Dead:
+		refuse("the event is no longer a dead letter")
+	case s.standing.version != r.Version:
+		refuse("the event has failed again since")
+	case s.standing.replay != nil && s.standing.replay.Ticket == r.Ticket:
+		// The same request, written twice.
+	case s.standing.replay != nil:
+		refuse("a replay by " + s.standing.replay.Who + " came first")
+	case r.Verb == journal.Replay:
+		s.standing.replay = r
+		m.review(s.lane, now)
+	default:
+		m.discard(r, s, now)
+	}
+}
+
+func (m *machine) discard(r *journal.Request, s *slot, now time.Time) {
+	event := &Event{
+		Record: kafka.Record{Topic: m.topic, Partition: m.partition, Offset: s.position.Offset(), Time: s.time(), Key: r.Event.Key},
+		Report: Report{EventID: s.standing.eventID},
+	}
+	records := m.observe(Outcome{ID: m.id(s.position), Event: event, Result: Discarded, At: now})
+	action := journal.Action{Outcome: journal.Applied, EventID: s.standing.eventID, Detail: s.standing.cause}
+	m.retire(s, journal.Discarded, append(records, m.conclude(r, action, now)...))
+	m.review(s.lane, now)
+}
+
+// inject parks an event from before the committed offset, so before every event that is not parked.
+func (m *machine) inject(r *journal.Request, l *lane, now time.Time) {
+	record := r.Event
+	record.Topic, record.Partition, record.Offset = m.topic, m.partition, r.Position.Offset()
+	s := newSlot(r.Position, &record)
+	s.lane, s.live = l, newLive(record, *r.Status)
+	s.live.event.Report.EventID = r.Status.EventID
+	i, _ := l.search(r.Position)
+	l.slots = slices.Insert(l.slots, i, s)
+	l.parked++
+	l.tried = 0
+	m.parked[s.state()]++
+
+	result := Waiting
+	if r.Status.State == journal.Dead {
+		result = Dead
+	}
+	action := journal.Action{Outcome: journal.Applied, EventID: r.Status.EventID}
+	m.park(s, append(m.outcome(s, result, nil, now), m.conclude(r, action, now)...)...)
+	m.review(l, now)
+}
+
+// concludeReplay returns what ends the slot's replay, if it is being replayed.
+func (m *machine) concludeReplay(s *slot, outcome journal.Outcome, detail string, now time.Time) []kafka.Record {
+	if s.standing == nil || s.standing.replay == nil {
+		return nil
+	}
+	request := s.standing.replay
+	s.standing.replay = nil
+	action := journal.Action{Outcome: outcome, Detail: detail, EventID: clip(s.live.event.Report.EventID, messageBytes)}
+	if outcome != journal.FailedAgain {
+		action.Corrected = request.Event.Value
+	}
+	return m.conclude(request, action, now)
+}
+
+// conclude returns the records that move a request from the journal to the history.
+func (o *machineOptions) conclude(r *journal.Request, action journal.Action, now time.Time) []kafka.Record {
+	action.Order, action.Verb, action.Ended = r.Order, r.Verb, now.UTC()
+	action.Event = &journal.ID{Consumer: o.consumer.Name, Topic: o.topic, Partition: o.partition, Position: r.Position}
+	if action.Key == "" {
+		action.Key = clip(string(r.Event.Key), messageBytes)
+	}
+	return []kafka.Record{o.addressed(r.Tombstone()), action.Record(o.consumer)}
+}

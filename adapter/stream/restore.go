@@ -1,0 +1,119 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/IBM/sarama"
+	"go.uber.org/zap"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/journal"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+)
+
+const (
+	// pollsPerSecond follows from tick.
+	pollsPerSecond  = int(time.Second / tick)
+	checkpointPolls = 60 * pollsPerSecond
+)
+
+// restore reads the journal to its end and makes the machine. It returns the offset where requests go on.
+func (p *partition) restore() (int64, error) {
+	e := p.session.engine
+	committed := p.session.resume[p.topic.name][p.number]
+	options := machineOptions{
+		consumer: e.consumer, topic: p.topic.name, partition: p.number,
+		retry: e.options.Retry, recordBytes: p.topic.recordBytes, observe: e.observe,
+	}
+	contents := newContents()
+	tail := sarama.OffsetOldest
+	for reposting := true; reposting; {
+		// The end, not the stable offset: the last owner's last transaction may still lack its marker.
+		end, err := kafka.Offset(p.owned, p.client, p.journalTopic, p.number, sarama.OffsetNewest)
+		if err != nil {
+			return 0, err
+		}
+		if tail, err = kafka.Scan(p.owned, p.client, p.journalTopic, p.number, tail, end, contents.add); err != nil {
+			return 0, err
+		}
+		if err := p.checkRewind(p.owned, contents, committed); err != nil {
+			return 0, err
+		}
+		if reposting, err = p.repostNext(&options, contents, committed); err != nil {
+			return 0, err
+		}
+	}
+	if parked := len(contents.slots); parked > 0 {
+		e.log.Info("read the retry topic", zap.String("topic", p.topic.name), zap.Int32("partition", p.number), zap.Int("entries", parked))
+	}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.machine = newMachine(options, contents, committed, time.Now())
+	return tail, nil
+}
+
+// poll looks for the operators' requests and does the partition's housekeeping.
+func (p *partition) poll(tail int64) error {
+	for round := 0; ; round++ {
+		var err error
+		if round%pollsPerSecond == 0 {
+			err = p.watchSource(p.owned)
+			p.change(func(m *machine, _ time.Time) {
+				m.flushDelays()
+				if round > 0 && round%checkpointPolls == 0 {
+					m.flushCheckpoint()
+				}
+			})
+		}
+		if err == nil {
+			err = kafka.Sleep(p.owned, tick)
+		}
+		if err == nil {
+			tail, err = kafka.Scan(p.owned, p.client, p.journalTopic, p.number, tail, kafka.ToStable, p.takeRequest)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (p *partition) takeRequest(record *kafka.Record) error {
+	if !journal.IsRequest(record) {
+		return nil
+	}
+	item, err := decodeKept(record)
+	if err != nil {
+		return err
+	}
+	if item.Request.Verb == journal.Repost {
+		// It puts events before those in flight, so it is done while none is: at the next assignment.
+		return errRejoin
+	}
+	p.change(func(m *machine, now time.Time) { m.request(item.Request, now) })
+	return nil
+}
+
+// watchSource notes the source's end, and passes transaction markers and
+// aborted records there, of which sarama's consumer says nothing.
+func (p *partition) watchSource(ctx context.Context) error {
+	end, err := kafka.Offset(ctx, p.client, p.topic.name, p.number, sarama.OffsetNewest)
+	if err != nil {
+		return err
+	}
+	from := end
+	p.change(func(m *machine, _ time.Time) {
+		if p.end = end; m.unfinished.first == nil {
+			from = m.next
+		}
+	})
+	if from >= end {
+		return nil
+	}
+	next, err := kafka.Scan(ctx, p.client, p.topic.name, p.number, from, kafka.ToStable, func(*kafka.Record) error { return errFound })
+	if err != nil && !errors.Is(err, errFound) {
+		return err
+	}
+	p.change(func(m *machine, _ time.Time) { m.skipTo(next) })
+	return nil
+}

@@ -1,0 +1,181 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/IBM/sarama"
+	"go.uber.org/zap"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/board"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+)
+
+// tick is how often a session commits, confirms its membership, and looks for
+// requests and the brake.
+const tick = 250 * time.Millisecond
+
+// errRejoin ends a session in order to begin the next with fresh knowledge.
+var errRejoin = errors.New("rejoin")
+
+// session is one generation of the group. Whatever fails ends it, and the next
+// one starts from what Kafka holds: there is no other way to recover.
+type session struct {
+	engine *Engine
+	client sarama.Client
+	board  *board.Board
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	member     string
+	generation int32
+	lease      lease
+	resume     map[string]map[int32]int64
+	handlers   map[string]Handler
+	loops      sync.WaitGroup
+	// committing keeps commits in order.
+	committing sync.Mutex
+
+	mutex      sync.Mutex
+	partitions map[*partition]bool
+	failure    error
+}
+
+func newSession(ctx context.Context, e *Engine, client sarama.Client, shared *board.Board) *session {
+	s := &session{
+		engine: e, client: client, board: shared,
+		resume: map[string]map[int32]int64{}, handlers: map[string]Handler{}, partitions: map[*partition]bool{},
+	}
+	s.lease.epoch = time.Now()
+	s.ctx, s.cancel = context.WithCancel(ctx)
+	return s
+}
+
+// end ends the session because of err.
+func (s *session) end(err error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if !errors.Is(err, errRejoin) && !errors.Is(err, context.Canceled) && (s.failure == nil || needsOperator(err)) {
+		s.failure = err
+	}
+	s.cancel()
+}
+
+// close returns what ended the session, if it was a failure.
+func (s *session) close() error {
+	s.cancel()
+	s.loops.Wait()
+	s.engine.session.Store(nil)
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.failure
+}
+
+// Setup implements sarama.ConsumerGroupHandler.
+func (s *session) Setup(group sarama.ConsumerGroupSession) error {
+	e := s.engine
+	s.member, s.generation = group.MemberID(), group.GenerationID()
+	if grown, err := s.grown(); err != nil {
+		return err
+	} else if grown {
+		if err := e.prepare(s.ctx, s.client, s.board); err != nil {
+			return err
+		}
+	}
+	if err := s.board.Refresh(s.ctx); err != nil {
+		return err
+	}
+	for name, claimed := range group.Claims() {
+		offsets, err := s.resumeOffsets(e.topics[name], claimed)
+		if err != nil {
+			return err
+		}
+		for partition, offset := range offsets {
+			group.MarkOffset(name, partition, offset, "") // where sarama begins if nothing is committed
+		}
+		s.resume[name] = offsets
+		if s.handlers[name], err = s.guardGrowth(e.topics[name]); err != nil {
+			return err
+		}
+	}
+	s.confirmMembership()
+	e.session.Store(s)
+	e.joined.Store(true)
+	e.log.Info("joined the group", zap.String("group", e.consumer.Group()), zap.Any("partitions", group.Claims()))
+
+	s.every(tick, s.confirmMembership)
+	s.every(tick, func() {
+		// If the board cannot be read, the brake stays as it was.
+		_ = s.board.Refresh(s.ctx)
+		for _, p := range s.owned() {
+			p.permit(s.board.Braked(p.topic.name))
+		}
+	})
+	s.every(tick, func() {
+		if err := s.commit(s.owned()...); needsOperator(err) {
+			s.end(err)
+		} else if err != nil {
+			e.log.Debug("offsets are not committed", zap.Error(err))
+		}
+	})
+	s.every(time.Second, func() {
+		if grown, _ := s.grown(); grown {
+			s.end(errRejoin)
+		}
+	})
+	return nil
+}
+
+// ConsumeClaim implements sarama.ConsumerGroupHandler.
+func (s *session) ConsumeClaim(group sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) error {
+	p := newPartition(group.Context(), s, claim.Topic(), claim.Partition())
+	if err := p.run(claim.Messages()); err != nil {
+		s.end(fmt.Errorf("%s partition %d: %w", claim.Topic(), claim.Partition(), err))
+	}
+	return nil
+}
+
+// Cleanup implements sarama.ConsumerGroupHandler.
+func (s *session) Cleanup(sarama.ConsumerGroupSession) error {
+	s.cancel()
+	s.loops.Wait()
+	return nil
+}
+
+func (s *session) every(interval time.Duration, step func()) {
+	s.loops.Go(func() {
+		for kafka.Sleep(s.ctx, interval) == nil {
+			step()
+		}
+	})
+}
+
+func (s *session) grown() (bool, error) {
+	for _, t := range s.engine.topics {
+		if partitions, err := kafka.Partitions(s.client, t.name); err != nil || partitions > t.partitions {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+func (s *session) own(p *partition, owned bool) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if owned {
+		s.partitions[p] = true
+	} else {
+		delete(s.partitions, p)
+	}
+}
+
+func (s *session) owned() []*partition {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return slices.Collect(maps.Keys(s.partitions))
+}

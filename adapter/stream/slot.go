@@ -1,0 +1,196 @@
+package stream
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/journal"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+)
+
+// slot is an event's place in its lane. It is all that memory holds of an
+// event that only waits, so it stays at 48 bytes.
+type slot struct {
+	position journal.Position
+	// stored is the journal offset of a parked event's latest entry.
+	stored int64
+	lane   *lane
+	// live is nil while the event is only in the journal.
+	live *live
+	// standing is nil for an event that only waits.
+	standing *standing
+	seconds  uint32
+	blocks   uint16
+	// writing counts the event's entries that are on their way to the journal.
+	writing uint16
+}
+
+const blockBytes = 1024
+
+func newSlot(position journal.Position, event *kafka.Record) *slot {
+	return &slot{
+		position: position,
+		seconds:  uint32(min(max(event.Time.Unix(), 0), math.MaxUint32)),
+		blocks:   uint16(min(event.Size()/blockBytes+1, math.MaxUint16)),
+	}
+}
+
+func (s *slot) time() time.Time {
+	if s.seconds == 0 { // a producer may leave the time out
+		return time.Time{}
+	}
+	return time.Unix(int64(s.seconds), 0)
+}
+
+func (s *slot) bytes() int { return int(s.blocks) * blockBytes }
+
+func (s *slot) state() journal.State {
+	if s.standing == nil {
+		return journal.Waiting
+	}
+	return s.standing.state
+}
+
+// standing is the part of an event's status that scheduling and requests need.
+type standing struct {
+	state      journal.State
+	version    int
+	due        time.Time
+	incomplete bool
+	eventID    string
+	cause      string
+	// replay is the request that lets a dead letter run once more.
+	replay *journal.Request
+}
+
+func standingOf(status *journal.Status) *standing {
+	if status.State == journal.Waiting {
+		return nil
+	}
+	last := status.Last()
+	cause := string(last.Reason)
+	if last.Code != "" {
+		cause += " " + last.Code
+	}
+	return &standing{
+		state: status.State, version: status.Version, due: status.Due,
+		incomplete: status.Incomplete, eventID: status.EventID, cause: cause,
+	}
+}
+
+// live is an event that is in memory.
+type live struct {
+	event  Event
+	status journal.Status
+	// original is the value that a replay's corrected one stands in for.
+	original []byte
+	inJob    bool
+
+	// These link a source record into the ledger.
+	previous, next *live
+	listed         bool
+}
+
+func newLive(record kafka.Record, status journal.Status) *live {
+	late := status.Late || string(record.Header(journal.LateHeader)) == "true"
+	return &live{event: Event{Record: record, Late: late, Memo: status.Memo}, status: status}
+}
+
+// ledger lists source records in offset order. It is linked, so that one slow
+// record keeps none of the finished ones behind it in memory.
+type ledger struct {
+	first, last *live
+	load
+}
+
+func (l *ledger) push(e *live) {
+	e.previous, e.listed = l.last, true
+	if l.last == nil {
+		l.first = e
+	} else {
+		l.last.next = e
+	}
+	l.last = e
+	l.add(1, e.event.Size())
+}
+
+func (l *ledger) remove(e *live) {
+	if e == nil || !e.listed {
+		return
+	}
+	if e.previous == nil {
+		l.first = e.next
+	} else {
+		e.previous.next = e.next
+	}
+	if e.next == nil {
+		l.last = e.previous
+	} else {
+		e.next.previous = e.previous
+	}
+	e.previous, e.next, e.listed = nil, nil, false
+	l.add(-1, -e.event.Size())
+}
+
+// laneKey is a record's key. A record with no key has a lane to itself.
+type laneKey struct {
+	key   string
+	alone journal.Position
+}
+
+func keyOf(key []byte, position journal.Position) laneKey {
+	if len(key) == 0 {
+		return laneKey{alone: position}
+	}
+	return laneKey{key: string(key)}
+}
+
+// lane is the undelivered events of one key.
+type lane struct {
+	key   laneKey
+	slots []*slot
+	// parked is how many of the first slots are in the journal or on their way there.
+	parked int
+	// tried is how many events a handler has seen and found incomplete.
+	tried int
+	// holds counts the unwritten marks of finished events.
+	holds int
+	// wake is the time for which the lane is among the sleepers.
+	wake            time.Time
+	queued, running bool
+}
+
+func (l *lane) search(position journal.Position) (int, bool) {
+	return slices.BinarySearchFunc(l.slots, position, func(s *slot, p journal.Position) int { return cmp.Compare(s.position, p) })
+}
+
+// find works on a nil lane too.
+func (l *lane) find(position journal.Position) *slot {
+	if l == nil {
+		return nil
+	}
+	if i, found := l.search(position); found {
+		return l.slots[i]
+	}
+	return nil
+}
+
+// isParked reports whether a slot of this lane is in the journal or on its way there.
+func (l *lane) isParked(s *slot) bool {
+	return l.parked > 0 && s.position <= l.slots[l.parked-1].position
+}
+
+func (l *lane) remove(s *slot) {
+	if l.isParked(s) {
+		l.parked--
+	}
+	if l.slots[0] == s {
+		l.slots[0] = nil
+		l.slots = l.slots[1:]
+		return
+	}
+	i, _ := l.search(s.position)
+	l.slots = slices.Delete(l.slots, i, i+1)
+}

@@ -1,0 +1,59 @@
+package stream
+
+import (
+	"sync/atomic"
+)
+
+const (
+	// windowBytes bounds a topic's events in memory, beside their number.
+	windowBytes = 32 << 20
+	leastWindow = 16
+)
+
+var results = [...]Result{Posted, Ignored, Skipped, Retrying, Waiting, Dead, Discarded}
+
+// topic is what an instance's partitions of one source topic share. Each topic
+// has its own window, so an outage or a backlog on one does not starve another.
+type topic struct {
+	name string
+	// recordBytes is the most that its retry and dead-letter topics take.
+	recordBytes int
+	// partitions is the count for which those topics were last made ready.
+	partitions int32
+	// reading and reloading count the partitions that have source records, or
+	// parked events, in memory. They divide the window among them.
+	reading, reloading atomic.Int32
+	outcomes           map[Result]*atomic.Int64
+}
+
+func newTopic(name string) *topic {
+	t := &topic{name: name, outcomes: map[Result]*atomic.Int64{}}
+	for _, result := range results {
+		t.outcomes[result] = new(atomic.Int64)
+	}
+	return t
+}
+
+// share is one partition's part in one of a topic's windows.
+type share struct {
+	users *atomic.Int32
+	using bool
+}
+
+func (s *share) use(using bool) {
+	switch {
+	case using && !s.using:
+		s.users.Add(1)
+	case !using && s.using:
+		s.users.Add(-1)
+	}
+	s.using = using
+}
+
+func (s *share) of(window int) load {
+	users := int(s.users.Load())
+	if !s.using {
+		users++
+	}
+	return load{events: max(window/users, min(window, leastWindow)), bytes: windowBytes / users}
+}
