@@ -39,7 +39,7 @@ func tempFile(t *testing.T, name, content string) string {
 func TestWrongCallsExitWithTwo(t *testing.T) {
 	t.Parallel()
 	for args, want := range map[string]string{
-		"versin":           `unknown command "versin"; did you mean "version"?`,
+		"versin":            `unknown command "versin"; did you mean "version"?`,
 		"version --verbose": "unknown flag: --verbose",
 		"version now":       `unknown command "now"`,
 		"version --config":  "flag needs an argument",
