@@ -15,7 +15,7 @@ type Kafka struct {
 	Group          string        `mapstructure:"group" default:"fscd-adapter"`
 	SessionTimeout time.Duration `mapstructure:"session_timeout" default:"10s"`
 	// Start is where a group with no committed offset begins: empty, "earliest",
-	// "latest" or an RFC 3339 time.
+	// "latest" or what ParseTime reads.
 	Start string `mapstructure:"start"`
 	// Window is how many events of one topic an instance holds in memory.
 	Window int `mapstructure:"window" default:"2000"`

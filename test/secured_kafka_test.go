@@ -163,6 +163,11 @@ func TestSecuredKafka(t *testing.T) {
 		})
 	}
 
+	t.Run("the manual's least rights are enough, and doctor names each", func(t *testing.T) {
+		t.Parallel()
+		checkLeastRights(t, k)
+	})
+
 	t.Run("clients share one token from the OAuth2 server", func(t *testing.T) {
 		t.Parallel()
 		var issued atomic.Int32

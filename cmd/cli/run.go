@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/time/rate"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/assembly"
+	"github.com/fscd-adapter/fscd-adapter/internal/output"
+	"github.com/fscd-adapter/fscd-adapter/internal/server"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	var (
+		dryRun bool
+		format output.Format
+	)
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Read events from Kafka and post them to FS-CD",
+		Long: "Reads events from Kafka and posts them to FS-CD until it is stopped. On SIGTERM or Ctrl-C it\n" +
+			"lets the calls in flight finish and commits. More instances share the work.",
+		Example: "  fscd-adapter run --config fscd-adapter.yaml\n  fscd-adapter run --config fscd-adapter.yaml --dry-run",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !dryRun && cmd.Flags().Changed("output") {
+				return wrongCall("--output goes with --dry-run")
+			}
+			cfg, err := a.loadConfig(runSections()...)
+			if err != nil {
+				return err
+			}
+			options := assembly.Options{Config: cfg, Log: a.logger(cfg.Log), OwnClient: a.ownClient}
+			if dryRun {
+				return a.dryRun(cmd.Context(), options, format)
+			}
+			return serve(cmd.Context(), cfg, options.Log, func(ctx context.Context, srv *server.Server) error {
+				return runAdapter(ctx, options, srv)
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "read and map the backlog and print what would be posted; post and commit nothing")
+	outputFlag(cmd, &format, output.AsTable, output.AsJSON)
+	return cmd
+}
+
+func runSections() []string { return append(assembly.Sections(), "http", "tracing?") }
+
+// runAdapter runs the adapter, with its readiness and metrics on srv, until ctx ends.
+func runAdapter(ctx context.Context, options assembly.Options, srv *server.Server) error {
+	options.Metrics = srv.Metrics()
+	running, err := assembly.New(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer running.Close()
+	srv.SetReady(running.Ready)
+	return running.Run(ctx)
+}
+
+func (a *app) dryRun(ctx context.Context, options assembly.Options, format output.Format) error {
+	sometimes := rate.Sometimes{Interval: 2 * time.Second}
+	sometimes.Do(func() {}) // A short run needs no progress.
+	summary, err := assembly.DryRun(ctx, options, func(read int) {
+		sometimes.Do(func() { fmt.Fprintln(a.stderr, "read", output.Count(read, "event")) })
+	})
+	if err != nil {
+		return err
+	}
+	if format == output.AsJSON {
+		err = output.JSON(a.stdout, summary)
+	} else {
+		err = assembly.WriteDryRun(a.stdout, summary)
+	}
+	if err == nil && summary.Failed > 0 {
+		return errFinding
+	}
+	return err
+}
