@@ -68,6 +68,9 @@ type fingerprint struct {
 	value *[sha256.Size]byte
 }
 
+// keyPrint is as much of a key as the history is sure to keep.
+func keyPrint(key string) string { return fmt.Sprintf("%.60s", strings.ToValidUTF8(key, "\uFFFD")) }
+
 // Import queues the dead letters that are not yet known, and may be repeated at any time.
 // They show as dead letters at once, whether or not an adapter runs.
 func (d *Desk) Import(ctx context.Context, job Import) (Imported, error) {
@@ -118,12 +121,12 @@ func (d *Desk) importedBefore(replayedSince time.Time) map[origin]fingerprint {
 		if line.verb == journal.Replay && !replayedSince.IsZero() && line.millis >= replayedSince.UnixMilli() {
 			delete(known, originOf(line.id))
 		} else {
-			known[originOf(line.id)] = fingerprint{key: line.key}
+			known[originOf(line.id)] = fingerprint{key: keyPrint(line.key)}
 		}
 	}
 	for at := range d.matching(Filter{Consumer: Adapter, State: AnyState}) {
 		if at.position.Imported() {
-			known[originOf(at.view.id(at.position))] = fingerprint{key: at.key()}
+			known[originOf(at.view.id(at.position))] = fingerprint{key: keyPrint(at.key())}
 		}
 	}
 	return known
@@ -143,7 +146,7 @@ func (m *importer) take(ctx context.Context, record *kafka.Record) error {
 	if from.topic = cmp.Or(m.Into, from.topic); !slices.Contains(m.Topics, from.topic) {
 		return unusable("it comes from %.249q, and the adapter reads %s; for a renamed topic, name the one to import into", from.topic, strings.Join(m.Topics, ", "))
 	}
-	own := fingerprint{string(record.Key), new(sha256.Sum256(record.Value))}
+	own := fingerprint{keyPrint(string(record.Key)), new(sha256.Sum256(record.Value))}
 	if other, seen := m.known[*from]; seen {
 		if other.key != own.key || (other.value != nil && *other.value != *own.value) {
 			return unusable("another event, with key %q, also came from %s offset %d; publish this one to the source topic again", other.key, partitionName(from.topic, from.partition), from.offset)

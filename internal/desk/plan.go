@@ -66,6 +66,7 @@ func (d *Desk) PlanRepost(ctx context.Context, repost Repost) (*Plan, error) {
 		if err := d.planDelays(ctx, plan); err != nil {
 			return err
 		}
+		d.coverRecovered(plan)
 		d.findImported(plan)
 		return d.planDecisions(ctx, plan)
 	})
@@ -173,6 +174,17 @@ func (p *Plan) trimDelayed(part *PlannedPartition) {
 	}
 }
 
+// coverRecovered starts earlier where a lost event was recovered after later ones
+// of its key. Sent again without them, it would set its insurance object back.
+func (d *Desk) coverRecovered(plan *Plan) {
+	parts := plan.byID()
+	for line := range d.history.matching(HistoryFilter{Verb: journal.Inject}) {
+		if part := parts.covering(line.id); part != nil && line.tookEffect() {
+			part.plan.From = min(part.plan.From, line.id.Position.Offset())
+		}
+	}
+}
+
 // findImported reports imported events, which are in no source topic.
 func (d *Desk) findImported(plan *Plan) {
 	ids := map[journal.ID]bool{}
@@ -191,14 +203,6 @@ func (d *Desk) findImported(plan *Plan) {
 // planDecisions adds what operators have discarded and corrected, and notes what is parked now.
 func (d *Desk) planDecisions(ctx context.Context, plan *Plan) error {
 	parts := plan.byID()
-	partOf := func(id journal.ID) *PlannedPartition {
-		position := id.Position
-		id.Position = 0
-		if part := parts[id]; part != nil && part.covers(position) {
-			return part
-		}
-		return nil
-	}
 	for _, part := range parts {
 		part.plan.Discarded, part.plan.Corrected, part.parked = nil, map[int64][]byte{}, nil
 		for at := range d.viewOf(part.id()).places() {
@@ -212,8 +216,8 @@ func (d *Desk) planDecisions(ctx context.Context, plan *Plan) error {
 		}
 	}
 	var corrections []*line
-	for line := range d.history.matching(HistoryFilter{Key: plan.repost.Key}) {
-		switch part := partOf(line.id); {
+	for line := range d.history.matching(HistoryFilter{}) {
+		switch part := parts.covering(line.id); {
 		case part == nil || !line.tookEffect():
 		case line.verb == journal.Discard:
 			part.plan.Discarded = append(part.plan.Discarded, line.id.Position.Offset())
@@ -225,7 +229,7 @@ func (d *Desk) planDecisions(ctx context.Context, plan *Plan) error {
 		slices.Sort(part.plan.Discarded)
 	}
 	return d.readActions(ctx, corrections, func(action *journal.Action) {
-		partOf(*action.Event).plan.Corrected[action.Event.Position.Offset()] = action.Corrected
+		parts.covering(*action.Event).plan.Corrected[action.Event.Position.Offset()] = action.Corrected
 	})
 }
 
@@ -265,8 +269,19 @@ func (d *Desk) count(ctx context.Context, plan *Plan, part *PlannedPartition) er
 	return nil
 }
 
-func (p *Plan) byID() map[journal.ID]*PlannedPartition {
-	parts := map[journal.ID]*PlannedPartition{}
+// planned are a plan's partitions, by the id of their position zero.
+type planned map[journal.ID]*PlannedPartition
+
+// covering returns nil for an event that lies outside the plan.
+func (p planned) covering(id journal.ID) *PlannedPartition {
+	if part := p[journal.ID{Consumer: id.Consumer, Topic: id.Topic, Partition: id.Partition}]; part != nil && part.covers(id.Position) {
+		return part
+	}
+	return nil
+}
+
+func (p *Plan) byID() planned {
+	parts := planned{}
 	for i := range p.Partitions {
 		parts[p.Partitions[i].id()] = &p.Partitions[i]
 	}
