@@ -21,6 +21,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.configPath, "config", "", "configuration `FILE` (default $"+configVariable+")")
 	_ = root.MarkPersistentFlagFilename("config", "yaml", "yml")
 
+	root.AddCommand(a.mappingCommand())
 	root.AddCommand(a.tokenCommand())
 	root.AddCommand(a.outboxCommand())
 	root.AddCommand(a.dlqCommand(), a.repostCommand(), a.statusCommand(), a.pauseCommand(), a.resumeCommand())
