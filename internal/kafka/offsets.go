@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -79,6 +80,10 @@ func Committed(client sarama.Client, group, topic string, partitions int32) ([]i
 		wanted[i] = int32(i)
 	}
 	response, err := admin.ListConsumerGroupOffsets(group, map[string][]int32{topic: wanted})
+	if errors.Is(err, sarama.ErrGroupIDNotFound) {
+		// Apache Kafka answers for a new group with no offsets, and the embedded broker with this error.
+		return slices.Repeat([]int64{NoOffset}, int(partitions)), nil
+	}
 	if err != nil {
 		return nil, fmt.Errorf("offsets of group %s: %w", group, err)
 	}
