@@ -1,0 +1,139 @@
+// Package check matches what the witnesses saw. It reads only what is new
+// since its checkpoint, and carries open events from check to check.
+package check
+
+import (
+	"context"
+	"time"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/integrity/lake"
+)
+
+// ClockSkew is how far the clocks of the service's hosts may differ, or one may step back.
+const ClockSkew = time.Minute
+
+// Result is the state after one check. It changes the lake only through Save.
+type Result struct {
+	// Progress is each witness's, as the check found it.
+	Progress map[lake.Witness]lake.Progress
+
+	lake      *lake.Lake
+	witnesses []lake.Witness
+	position  position
+	open      map[lake.Fingerprint]*Open
+}
+
+// Run checks what the witnesses have stored since the checkpoint. Without an outbox it checks from Kafka onward.
+func Run(ctx context.Context, l *lake.Lake, withOutbox bool) (*Result, error) {
+	r := &Result{
+		Progress: map[lake.Witness]lake.Progress{}, lake: l, witnesses: []lake.Witness{lake.Kafka, lake.Receipts},
+		position: position{Cursors: map[lake.Witness]cursor{}}, open: map[lake.Fingerprint]*Open{},
+	}
+	if withOutbox {
+		r.witnesses = append([]lake.Witness{lake.Outbox}, r.witnesses...)
+	}
+	// The checkpoint comes first, so that it cannot be ahead of the progress.
+	if err := r.load(ctx); err != nil {
+		return nil, err
+	}
+	for _, witness := range r.witnesses {
+		progress, err := l.Progress(ctx, witness)
+		if err != nil {
+			return nil, err
+		}
+		r.Progress[witness] = progress
+	}
+
+	receipts, err := r.readReceipts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.readCommits(ctx, receipts); err != nil {
+		return nil, err
+	}
+	if err := r.readRecords(ctx, receipts); err != nil {
+		return nil, err
+	}
+	for witness, progress := range r.Progress {
+		before := r.position.Cursors[witness]
+		r.position.Cursors[witness] = cursor{Read: max(before.Read, progress.Stored), Floor: max(before.Floor, progress.Through)}
+	}
+	r.judge(receipts)
+	return r, r.dropDismissed(ctx)
+}
+
+// unread is the span of a witness's rows that no check has taken in.
+func (r *Result) unread(witness lake.Witness) lake.Span {
+	return lake.Span{After: r.position.Cursors[witness].Read, Through: r.Progress[witness].Stored}
+}
+
+// floor is a time after which all of a witness's unread rows happened, or zero.
+func (r *Result) floor(witness lake.Witness) lake.Micros {
+	if witness == lake.Outbox {
+		// A slot has nothing from before it was made, whereas a topic has its backlog.
+		return max(r.position.Cursors[witness].Floor, r.Progress[witness].Since)
+	}
+	return r.position.Cursors[witness].Floor
+}
+
+// Needed returns the time before which no later check reads anything.
+func (r *Result) Needed() lake.Micros {
+	needed := lake.Now()
+	for _, witness := range r.witnesses {
+		needed = min(needed, r.floor(witness))
+	}
+	return needed.Add(-ClockSkew)
+}
+
+// watched reports whether the adapter consumes a topic. The outbox may feed others too.
+func (r *Result) watched(topic string) bool {
+	_, watched := r.Progress[lake.Kafka].Offsets[topic]
+	return watched
+}
+
+func (r *Result) readCommits(ctx context.Context, receipts *evidence) error {
+	floor := r.floor(lake.Outbox)
+	return lake.Read(ctx, r.lake, lake.Outbox, r.unread(lake.Outbox), func(row *lake.Commit) error {
+		if row.Kind != lake.KindUnwitnessed {
+			if !r.watched(row.Topic) {
+				return nil
+			}
+			r.hour(&row.Sighting).Committed++
+		}
+		if open := r.admit(&row.Sighting, row.Kind, floor, receipts); open != nil {
+			open.RowID = row.RowID
+		}
+		return nil
+	})
+}
+
+func (r *Result) readRecords(ctx context.Context, receipts *evidence) error {
+	floor := r.floor(lake.Kafka)
+	return lake.Read(ctx, r.lake, lake.Kafka, r.unread(lake.Kafka), func(row *lake.Record) error {
+		if row.Kind != lake.KindUnwitnessed {
+			r.hour(&row.Sighting).InKafka++
+		}
+		// A parked event keeps the position that the dlq commands know it by.
+		if open := r.admit(&row.Sighting, row.Kind, floor, receipts); open != nil && open.Parked == "" {
+			open.InKafka, open.Position = true, row.Position
+		}
+		return nil
+	})
+}
+
+// admit returns a row's open event, or nil if nothing more is owed for it.
+func (r *Result) admit(row *lake.Sighting, kind lake.Kind, floor lake.Micros, receipts *evidence) *Open {
+	fingerprint := row.Fingerprint()
+	if kind == lake.KindNull || receipts.settles(fingerprint) {
+		return nil
+	}
+	// A row's own time is from another clock, and a producer may set any.
+	since := min(max(row.HappenedAt, floor), row.SeenAt)
+	open := r.open[fingerprint]
+	if open == nil {
+		open = &Open{Event: row.Event, Since: since, NotBefore: floor, Unwitnessed: kind == lake.KindUnwitnessed}
+		r.open[fingerprint] = open
+	}
+	open.Since, open.NotBefore = min(open.Since, since), min(open.NotBefore, floor)
+	return open
+}

@@ -1,0 +1,24 @@
+package lake
+
+import "github.com/fscd-adapter/fscd-adapter/fscd"
+
+// stepOf gives a currency's smallest unit in ten-thousandths.
+func stepOf(currency fscd.Currency) int64 {
+	return [...]int64{10000, 1000, 100, 10, 1}[currency.Decimals()]
+}
+
+// SetMoney sets the item's amount and currency.
+func (i *Item) SetMoney(amount fscd.Amount) {
+	i.Currency, i.Amount = string(amount.Currency), amount.Minor*stepOf(amount.Currency)
+}
+
+// Money returns the item's amount.
+func (i *Item) Money() fscd.Amount {
+	currency := fscd.Currency(i.Currency)
+	return fscd.Amount{Minor: i.Amount / stepOf(currency), Currency: currency}
+}
+
+// Identity is what makes the item unique in FS-CD.
+func (i *Item) Identity() fscd.Identity {
+	return fscd.Identity{GPART: i.GPART, VTREF: i.VTREF, POSNR: i.POSNR}
+}

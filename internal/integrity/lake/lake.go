@@ -1,0 +1,97 @@
+// Package lake keeps what the integrity witnesses saw as Parquet files, in
+// Hive-style partitions of the time at which they were stored.
+package lake
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/internal/blob"
+)
+
+// FormatVersion is that of every file in the lake.
+const FormatVersion = 1
+
+// Witness names a witness and its folder.
+type Witness string
+
+// The witnesses. They write Commit, Record and Receipt.
+const (
+	Outbox   Witness = "outbox"
+	Kafka    Witness = "kafka"
+	Receipts Witness = "receipts"
+)
+
+// Lake is a folder or a bucket's prefix.
+type Lake struct {
+	Store  blob.Store
+	Config config.Integrity
+}
+
+// Open returns the configured lake. It makes no call.
+func Open(cfg config.Integrity, s3 config.S3) (*Lake, error) {
+	store, err := blob.New(cfg.Lake, s3)
+	if err != nil {
+		return nil, fmt.Errorf("integrity.lake: %w", err)
+	}
+	return &Lake{Store: store, Config: cfg}, nil
+}
+
+// Progress says how far a witness has come. It is stored after the files that
+// it speaks of, and before the slot or the group's offsets move.
+type Progress struct {
+	Format int `json:"format"`
+	// Since is when witnessing began, or zero if it has not.
+	Since Micros `json:"since"`
+	// Stored is the SeenAt of the newest file.
+	Stored Micros `json:"stored"`
+	// Through says that all that had happened by then is in the files.
+	Through Micros `json:"through"`
+
+	// LSN is where the outbox's witness goes on.
+	LSN uint64 `json:"lsn,omitempty"`
+	// Topics are those that the outbox has had rows for.
+	Topics []string `json:"topics,omitempty"`
+	// Offsets are where a Kafka witness goes on, by topic and partition.
+	Offsets map[string][]int64 `json:"offsets,omitempty"`
+	// Passed are offsets of the source topics below which every receipt is in the files.
+	Passed map[string][]int64 `json:"passed,omitempty"`
+}
+
+func progressKey(witness Witness) string { return "_progress/" + string(witness) + ".json" }
+
+// Progress returns a witness's progress, which is zero before it has stored any.
+func (l *Lake) Progress(ctx context.Context, witness Witness) (Progress, error) {
+	var progress Progress
+	data, err := l.Store.Get(ctx, progressKey(witness))
+	if errors.Is(err, blob.ErrNotFound) {
+		return progress, nil
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &progress)
+	}
+	if err == nil && progress.Format != FormatVersion {
+		err = unknownFormat(fmt.Sprint(progress.Format))
+	}
+	if err != nil {
+		return Progress{}, fmt.Errorf("lake file %s: %w", progressKey(witness), err)
+	}
+	return progress, nil
+}
+
+// SetProgress replaces a witness's progress.
+func (l *Lake) SetProgress(ctx context.Context, witness Witness, progress Progress) error {
+	progress.Format = FormatVersion
+	data, err := json.Marshal(progress)
+	if err != nil {
+		return err
+	}
+	return l.Store.Put(ctx, progressKey(witness), data)
+}
+
+func unknownFormat(version string) error {
+	return fmt.Errorf("format version %q is not known to this release, which reads version %d", version, FormatVersion)
+}

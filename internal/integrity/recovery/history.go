@@ -1,0 +1,151 @@
+package recovery
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/integrity/check"
+	"github.com/fscd-adapter/fscd-adapter/internal/integrity/lake"
+	"github.com/fscd-adapter/fscd-adapter/internal/integrity/receipt"
+	"github.com/fscd-adapter/fscd-adapter/internal/journal"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+)
+
+// relayBacklog is how long before a lost event another may have been committed and still reach Kafka after it.
+const relayBacklog = 24 * time.Hour
+
+type laneKey struct{ topic, key string }
+
+// history is the lanes of the keys that have gaps.
+type history map[laneKey]lane
+
+func (h history) lane(of lake.Event) lane { return h[laneKey{of.Topic, of.Key}] }
+
+// event returns a row's event, or nil if its key has no gap.
+func (h history) event(row *lake.Sighting) *event {
+	events := h.lane(row.Event)
+	if events == nil {
+		return nil
+	}
+	found := events[row.ID]
+	if found == nil {
+		found = &event{Event: row.Event, at: row.HappenedAt}
+		events[row.ID] = found
+	}
+	return found
+}
+
+func (h history) addRecord(row *lake.Record) {
+	if found := h.event(&row.Sighting); found != nil {
+		found.eventType, found.latest = row.Type, new(row.Position)
+		found.settled = found.settled || row.Kind == lake.KindNull
+		if found.original == nil && !row.Late {
+			found.original = found.latest
+		}
+	}
+}
+
+// readHistory reads what the lake has on the gaps' keys, from just before the oldest gap.
+func readHistory(ctx context.Context, l *lake.Lake, result *check.Result, gaps []*check.Open) (history, error) {
+	h, from := history{}, lake.Now()
+	for _, gap := range gaps {
+		h[laneKey{gap.Topic, gap.Key}] = lane{}
+		from = min(from, gap.NotBefore.Add(-check.ClockSkew))
+	}
+	since := func(witness lake.Witness, after lake.Micros) lake.Span {
+		return lake.Span{After: after, Through: result.Progress[witness].Stored}
+	}
+	err := lake.Read(ctx, l, lake.Outbox, since(lake.Outbox, from.Add(-relayBacklog)), func(row *lake.Commit) error {
+		if found := h.event(&row.Sighting); found != nil && found.commit == nil {
+			found.commit = new(*row)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = lake.Read(ctx, l, lake.Kafka, since(lake.Kafka, from), func(row *lake.Record) error {
+		h.addRecord(row)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return h, lake.Read(ctx, l, lake.Receipts, since(lake.Receipts, from), func(row *lake.Receipt) error {
+		found := h.event(&row.Sighting)
+		if found == nil {
+			return nil
+		}
+		found.settled, found.parked = found.settled || row.Final(), !row.Final()
+		if row.Object != "" {
+			found.object = row.Object
+		}
+		if found.original == nil && !row.Late {
+			found.original = new(row.Position)
+		}
+		return nil
+	})
+}
+
+// readTail adds the records that have reached Kafka since its witness last looked.
+func (r *round) readTail(ctx context.Context, h history) error {
+	for topic, log := range r.logs {
+		if err := log.refresh(ctx, r.Client, topic); err != nil {
+			return err
+		}
+		witnessed := r.result.Progress[lake.Kafka].Offsets[topic]
+		for partition, end := range log.ends {
+			from := log.starts[partition]
+			if partition < len(witnessed) {
+				from = max(from, witnessed[partition])
+			}
+			_, err := kafka.Scan(ctx, r.Client, topic, int32(partition), from, end, func(record *kafka.Record) error {
+				if h[laneKey{topic, receipt.Text(string(record.Key))}] != nil {
+					h.addRecord(new(r.Identifier.Sight(record)))
+				}
+				return nil
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// closeDiscarded closes the gaps that an operator discarded. Their receipts say so too, but
+// a lost receipt is one way to become a gap, and the operators' history never expires.
+func (r *round) closeDiscarded(ctx context.Context, gaps []*check.Open) error {
+	byRecord := map[journal.ID]*check.Open{}
+	for _, gap := range gaps {
+		if gap.InKafka {
+			byRecord[idOf(gap)] = gap
+		}
+	}
+	_, err := kafka.Scan(ctx, r.Client, r.consumer().HistoryTopic(), 0, sarama.OffsetOldest, kafka.ToStable, func(record *kafka.Record) error {
+		action, err := journal.DecodeAction(record)
+		if err != nil || action.Verb != journal.Discard || action.Outcome != journal.Applied || action.Event == nil || action.Event.Consumer != "" {
+			return err
+		}
+		key := receipt.Text(action.Key)
+		gap := r.result.Find(lake.Event{Topic: action.Event.Topic, Key: key, ID: receipt.Text(action.EventID)})
+		if atRecord := byRecord[*action.Event]; gap == nil && action.EventID == "" {
+			gap = atRecord
+		}
+		if gap != nil {
+			r.result.Close(gap)
+		}
+		return nil
+	})
+	if errors.Is(err, sarama.ErrUnknownTopicOrPartition) {
+		return nil // the adapter has never run
+	}
+	return err
+}
+
+func idOf(gap *check.Open) journal.ID {
+	return journal.ID{Topic: gap.Topic, Partition: gap.Partition, Position: journal.Position(gap.Offset)}
+}

@@ -1,0 +1,185 @@
+// Package integrity proves that no event went missing between the source's
+// commit and FS-CD, and recovers those that did.
+package integrity
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/IBM/sarama"
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/zap"
+
+	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/internal/board"
+	"github.com/fscd-adapter/fscd-adapter/internal/integrity/lake"
+	"github.com/fscd-adapter/fscd-adapter/internal/integrity/receipt"
+	"github.com/fscd-adapter/fscd-adapter/internal/journal"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+	"github.com/fscd-adapter/fscd-adapter/internal/outbox"
+)
+
+const reconnectWait = time.Second
+
+// Options configure a Service.
+type Options struct {
+	Lake  *lake.Lake
+	Kafka config.Kafka
+	// Outbox is nil without an outbox database.
+	Outbox *config.Outbox
+	// Topics are those that the adapter consumes.
+	Topics     []string
+	Identifier receipt.Identifier
+	Log        *zap.Logger
+	// Metrics may be nil.
+	Metrics prometheus.Registerer
+}
+
+// Service witnesses, checks and recovers. Any number may run on one lake: one leads and the others stand by.
+type Service struct {
+	options Options
+	metrics *metrics
+	ready   atomic.Bool
+	// proven says that every witness has once worked as configured.
+	proven atomic.Bool
+}
+
+// New returns a service. It connects to nothing yet.
+func New(options Options) *Service {
+	return &Service{options: options, metrics: newMetrics(options.Metrics)}
+}
+
+// Ready reports whether the service stands by, or leads with every witness started.
+func (s *Service) Ready() bool { return s.ready.Load() }
+
+// Run works until ctx ends. It sits out outages, and returns an error only if it cannot start as configured.
+func (s *Service) Run(ctx context.Context) error {
+	for {
+		err := s.serve(ctx)
+		s.ready.Store(false)
+		if ctx.Err() != nil {
+			return nil
+		}
+		if s.fatal(err) {
+			return err
+		}
+		s.options.Log.Warn("integrity service lost Kafka, and tries again", zap.Error(err))
+		if kafka.Sleep(ctx, reconnectWait) != nil {
+			return nil
+		}
+	}
+}
+
+func (s *Service) fatal(err error) bool {
+	_, database := errors.AsType[*outbox.SetupError](err)
+	_, topic := errors.AsType[*kafka.FixError](err)
+	return !s.proven.Load() && (database || topic || kafka.Denied(err))
+}
+
+func (s *Service) group() string {
+	return journal.Consumer{Base: s.options.Kafka.Group, Name: "integrity"}.Group()
+}
+
+// serve takes part in the group. The member that gets the board's only partition leads: a check
+// needs one account of how far each witness is, which members with a share each could not give.
+func (s *Service) serve(ctx context.Context) error {
+	cfg := s.options.Kafka
+	client, err := kafka.Connect(cfg, func(settings *sarama.Config) {
+		settings.Consumer.Offsets.Initial = sarama.OffsetNewest
+		settings.Consumer.Return.Errors = false
+		settings.Consumer.MaxWaitTime = 100 * time.Millisecond
+	})
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	for _, topic := range []kafka.Topic{board.Spec(cfg.Group), receipt.Spec(cfg.Group)} {
+		if err := kafka.EnsureTopic(ctx, client, cfg, topic); err != nil {
+			return err
+		}
+	}
+	// A member's long poll would delay every request behind it on the connection.
+	membership, err := sarama.NewConsumerGroup(cfg.Brokers, s.group(), client.Config())
+	if err != nil {
+		return err
+	}
+	defer membership.Close()
+
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	for ctx.Err() == nil {
+		err := membership.Consume(ctx, []string{board.Spec(cfg.Group).Name}, &member{service: s, client: client, stop: stop})
+		if err != nil && ctx.Err() == nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// member is the service's part in one generation of the group.
+type member struct {
+	service *Service
+	client  sarama.Client
+	stop    context.CancelCauseFunc
+}
+
+func (m *member) Setup(session sarama.ConsumerGroupSession) error {
+	if len(session.Claims()) == 0 {
+		m.service.ready.Store(true)
+		m.service.options.Log.Info("integrity service stands by while another leads")
+	}
+	return nil
+}
+
+func (*member) Cleanup(sarama.ConsumerGroupSession) error { return nil }
+
+func (m *member) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) error {
+	ctx, cancel := context.WithCancel(session.Context())
+	defer cancel()
+	go func() {
+		defer cancel()
+		for range claim.Messages() {
+		}
+	}()
+	if claim.Partition() != 0 {
+		<-ctx.Done()
+		return nil
+	}
+	acknowledge := func(offsets map[string][]int64) error { return m.acknowledge(session, offsets) }
+	if err := newTerm(m.service, m.client, acknowledge).run(ctx); err != nil {
+		m.stop(err)
+	}
+	return nil
+}
+
+// acknowledge commits the witnesses' offsets, so that Kafka's own tools show their lag.
+// The lake's progress decides where they go on.
+func (m *member) acknowledge(session sarama.ConsumerGroupSession, offsets map[string][]int64) error {
+	group := m.service.group()
+	request := sarama.NewOffsetCommitRequest(m.client.Config(), group)
+	request.ConsumerID, request.ConsumerGroupGeneration = session.MemberID(), session.GenerationID()
+	for topic, partitions := range offsets {
+		for partition, offset := range partitions {
+			request.AddBlockWithLeaderEpoch(topic, int32(partition), offset, -1, 0, "")
+		}
+	}
+	coordinator, err := m.client.Coordinator(group)
+	if err != nil {
+		return err
+	}
+	response, err := coordinator.CommitOffset(request)
+	if err != nil {
+		_ = coordinator.Close() // sarama reconnects only a closed broker
+		return errors.Join(err, m.client.RefreshCoordinator(group))
+	}
+	for _, partitions := range response.Errors {
+		for _, refusal := range partitions {
+			if !errors.Is(refusal, sarama.ErrNoError) {
+				return errors.Join(refusal, m.client.RefreshCoordinator(group))
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+package witness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"go.uber.org/zap"
+
+	"github.com/fscd-adapter/fscd-adapter/adapter/stream"
+	"github.com/fscd-adapter/fscd-adapter/internal/board"
+	"github.com/fscd-adapter/fscd-adapter/internal/integrity/lake"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+)
+
+// Records witnesses one round of the source topics, and returns how many rows it stored.
+func (w *Witnesses) Records(ctx context.Context) (int, error) {
+	writer, err := lake.NewWriter[lake.Record](ctx, w.Lake, lake.Kafka)
+	if err != nil {
+		return 0, err
+	}
+	progress, began := &writer.Progress, lake.Now()
+	next, ends := map[string][]int64{}, map[string][]int64{}
+	for _, topic := range w.Topics {
+		var known bool
+		if next[topic], known = progress.Offsets[topic]; !known {
+			if next[topic], err = w.start(ctx, topic); err != nil {
+				return 0, err
+			}
+		}
+		if ends[topic], err = w.ends(ctx, topic); err != nil {
+			return 0, err
+		}
+	}
+	progress.Offsets = next
+	if progress.Since == 0 {
+		// The outbox's witness waits for this.
+		progress.Since = began
+		if err := writer.Commit(ctx); err != nil {
+			return 0, err
+		}
+	}
+
+	err = (&reading{
+		client: w.Client, next: next, ends: ends,
+		record: func(record *kafka.Record) error { return writer.Add(ctx, w.Identifier.Sight(record)) },
+		vanished: func(topic string, partition int32, from, to int64) error {
+			stretch := fmt.Sprintf("unwitnessed:%s:%d:%d-%d", topic, partition, from, to-1)
+			w.Log.Warn("records were deleted before they were witnessed", zap.String("records", stretch))
+			return writer.Add(ctx, lake.Record{
+				Sighting: lake.Sighting{Event: lake.Event{Topic: topic, ID: stretch}, HappenedAt: began},
+				Position: lake.Position{Partition: partition, Offset: from}, Kind: lake.KindUnwitnessed,
+			})
+		},
+		paused: func() error { return commitIfDue(ctx, w, writer) },
+	}).run(ctx)
+	if err == nil {
+		progress.Through = began
+		err = commit(ctx, w, writer)
+	}
+	return writer.Rows, err
+}
+
+// start returns where the adapter's duty begins. What it was told to leave out may
+// have been booked by other means, so it must never be taken for lost and recovered.
+func (w *Witnesses) start(ctx context.Context, topic string) ([]int64, error) {
+	shared := board.New(w.Client, w.Kafka.Group)
+	if err := shared.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	subscription, settled, err := board.Get[board.Subscription](shared, board.Subscription{Topic: topic}.Key())
+	if err != nil {
+		return nil, err
+	}
+	count, err := partitions(w.Client, topic)
+	if err != nil {
+		return nil, err
+	}
+	unsettled := fmt.Errorf("witnessing of %s begins once `run` has started and settled kafka.start", topic)
+	switch fromOldest := w.Kafka.Start == "" || w.Kafka.Start == "earliest"; {
+	case !settled && !fromOldest:
+		return nil, unsettled
+	case !settled && count > 0:
+		starts, err := stream.Start(ctx, w.Client, w.Kafka, w.Kafka.Group, topic)
+		if _, undecided := errors.AsType[*kafka.FixError](err); undecided {
+			return nil, unsettled
+		}
+		return starts, err
+	}
+	starts, err := w.committed(topic, count)
+	for partition, start := range starts {
+		if starts[partition] = max(start, 0); start == kafka.NoOffset && partition < len(subscription.Start) {
+			starts[partition] = subscription.Start[partition]
+		}
+	}
+	return starts, err
+}
+
+// committed returns the adapter's offsets.
+func (w *Witnesses) committed(topic string, partitions int32) ([]int64, error) {
+	if partitions == 0 {
+		return []int64{}, nil
+	}
+	return kafka.Committed(w.Client, w.Kafka.Group, topic, partitions)
+}
+
+func commit[T any, P lake.Row[T]](ctx context.Context, w *Witnesses, writer *lake.Writer[T, P]) error {
+	if err := writer.Commit(ctx); err != nil {
+		return err
+	}
+	return w.Acknowledge(writer.Progress.Offsets)
+}
+
+func commitIfDue[T any, P lake.Row[T]](ctx context.Context, w *Witnesses, writer *lake.Writer[T, P]) error {
+	if !writer.Due() {
+		return nil
+	}
+	return commit(ctx, w, writer)
+}
