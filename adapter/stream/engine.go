@@ -27,6 +27,8 @@ type Options struct {
 	Topics    []string
 	Handler   Handler
 	Observers []Observer
+	// ObserverTopics are those that the observers write to. They are prepared with the engine's own.
+	ObserverTopics []kafka.Topic
 	// Log and Metrics may be nil.
 	Log     *zap.Logger
 	Metrics prometheus.Registerer

@@ -21,7 +21,7 @@ import (
 func (e *Engine) prepare(ctx context.Context, client sarama.Client, shared *board.Board) error {
 	specs, sources, problems := topicSpecs(client, e.options.Kafka, e.consumer, e.options.Topics)
 	if len(problems) == 0 {
-		for _, spec := range specs {
+		for _, spec := range append(specs, e.options.ObserverTopics...) {
 			problems = append(problems, kafka.EnsureTopic(ctx, client, e.options.Kafka, spec))
 		}
 	}
@@ -39,14 +39,14 @@ func (e *Engine) prepare(ctx context.Context, client sarama.Client, shared *boar
 
 // Inspect returns what is wrong with a consumer's source topics and its own, and
 // changes nothing. A *kafka.FixError with Missing set is a topic that Run would create.
-func Inspect(cfg config.Kafka, name string, topics []string) []error {
+func Inspect(cfg config.Kafka, name string, topics []string, observerTopics ...kafka.Topic) []error {
 	client, err := kafka.Connect(cfg, nil)
 	if err != nil {
 		return []error{err}
 	}
 	defer client.Close()
 	specs, _, problems := topicSpecs(client, cfg, journal.Consumer{Base: cfg.Group, Name: name}, topics)
-	for _, spec := range specs {
+	for _, spec := range append(specs, observerTopics...) {
 		if err := kafka.CheckTopic(client, cfg, spec); err != nil {
 			problems = append(problems, err)
 		}

@@ -23,6 +23,7 @@ func (a *app) rootCommand() *cobra.Command {
 
 	root.AddCommand(a.mappingCommand())
 	root.AddCommand(a.tokenCommand())
+	root.AddCommand(a.integrityCommand())
 	root.AddCommand(a.outboxCommand())
 	root.AddCommand(a.dlqCommand(), a.repostCommand(), a.statusCommand(), a.pauseCommand(), a.resumeCommand())
 	root.AddCommand(a.runCommand(), a.demoCommand(), a.simulateCommand(), a.doctorCommand())

@@ -60,7 +60,7 @@ func New(ctx context.Context, options Options) (*Adapter, error) {
 		return nil, err
 	}
 	a := &Adapter{options: options, observers: slices.Clone(options.Observers)}
-	return a, a.build(ctx, a.loadMapping, a.addHandler, a.addEngine)
+	return a, a.build(ctx, a.loadMapping, a.addHandler, a.addReceipts, a.addEngine)
 }
 
 // DryRun reads and maps the backlog. It neither posts nor commits.
@@ -121,7 +121,7 @@ func (a *Adapter) newHandler(client fscd.Client) (err error) {
 func (a *Adapter) addEngine(context.Context) error {
 	a.engine = stream.New(stream.Options{
 		Kafka: a.options.Config.Kafka, Retry: a.options.Config.Retry, Topics: a.handler.Topics(),
-		Handler: a.handler, Observers: a.observers, Systems: a.handler.Systems,
+		Handler: a.handler, Observers: a.observers, ObserverTopics: ObserverTopics(a.options.Config), Systems: a.handler.Systems,
 		Log: a.options.Log, Metrics: a.options.Metrics,
 	})
 	return nil
