@@ -98,7 +98,9 @@ func openTab(t *testing.T, s *site, otherOrigins ...string) *tab {
 	private := chromium.browser.WithPanic(func(problem any) { t.Fatalf("%v\n%s", problem, debug.Stack()) }).MustIncognito()
 	page, stop := private.MustPage().Timeout(3 * time.Minute).WithCancel()
 	watch := page.EachEvent(
-		func(e *proto.RuntimeExceptionThrown) { t.Errorf("script error: %s", e.ExceptionDetails.Exception.Description) },
+		func(e *proto.RuntimeExceptionThrown) {
+			t.Errorf("script error: %s", e.ExceptionDetails.Exception.Description)
+		},
 		func(e *proto.PageJavascriptDialogOpening) { t.Errorf("a dialog opened: %s", e.Message) },
 		func(e *proto.LogEntryAdded) {
 			if e.Entry.Source == proto.LogLogEntrySourceSecurity {

@@ -37,9 +37,7 @@ func templateFuncs() template.FuncMap {
 		"stageWords":   stageWords,
 		"witnessName":  witnessName,
 		"maxWhy":       func() int { return desk.MaxWhy },
-		"verbs": func() []journal.Verb {
-			return []journal.Verb{journal.Replay, journal.Discard, journal.Pause, journal.Resume, journal.Inject, journal.Repost, journal.AcceptMapping}
-		},
+		"verbs":        func() []journal.Verb { return verbs },
 	}
 }
 

@@ -15,7 +15,9 @@ type pager struct {
 }
 
 func newPager(address *url.URL, page desk.Page, total int) pager {
-	at := func(offset int) string { return link(address.Path, address.Query(), "offset", strconv.Itoa(max(offset, 0))) }
+	at := func(offset int) string {
+		return link(address.Path, address.Query(), "offset", strconv.Itoa(max(offset, 0)))
+	}
 	p := pager{First: page.Offset + 1, Last: min(page.Offset+page.Limit, total), Total: total}
 	if page.Offset > 0 {
 		// The list may have shrunk to before this page.

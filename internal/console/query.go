@@ -127,6 +127,9 @@ func (q *query) historyFilter() desk.HistoryFilter {
 		Verb: journal.Verb(q.text("verb")), Who: q.text("who"), Key: strings.TrimSpace(q.text("key")),
 		Since: q.time("since"), Until: q.time("until"),
 	}
+	if filter.Verb != "" && !slices.Contains(verbs, filter.Verb) {
+		q.refuse("verb is %q, and must be one of %s", filter.Verb, verbs)
+	}
 	switch ids := q.ids("event"); len(ids) {
 	case 0:
 	case 1:
