@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,8 @@ import (
 
 type demoFlags struct {
 	demo.Options
-	input, out string
+	input, out, listen string
+	serve              bool
 }
 
 func (a *app) demoCommand() *cobra.Command {
@@ -26,7 +28,7 @@ func (a *app) demoCommand() *cobra.Command {
 		Short: "Show the whole flow on an embedded broker and simulated systems",
 		Long: "Runs the real adapter on an embedded Kafka broker, with simulated IPM, ICS and FS-CD, and tells\n" +
 			"what became of each event. It needs no server and no configuration, and ends by itself.",
-		Example: "  fscd-adapter demo\n  fscd-adapter demo --input events.jsonl --out postings.csv --protocol soap",
+		Example: "  fscd-adapter demo\n  fscd-adapter demo --input events.jsonl --out postings.csv --protocol soap\n  fscd-adapter demo --serve",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context(), f) },
 	}
@@ -34,10 +36,20 @@ func (a *app) demoCommand() *cobra.Command {
 	cmd.Flags().StringVar(&f.out, "out", "", "write FS-CD's items to `FILE` as CSV")
 	cmd.Flags().StringVar(&f.MappingFile, "mapping", "", "mapping `FILE`, instead of the default mapping")
 	choiceFlag(cmd, &f.Protocol, "protocol", "how the adapter calls FS-CD", "rest", "soap")
+	cmd.Flags().BoolVar(&f.serve, "serve", false, "keep running with live traffic, and print a link to the console")
+	cmd.Flags().StringVar(&f.listen, "listen", "", "`ADDRESS` of that console (default a free port on loopback)")
+	for _, flag := range []string{"input", "out", "mapping"} {
+		cmd.MarkFlagsMutuallyExclusive("serve", flag)
+	}
 	return cmd
 }
 
 func (a *app) demo(ctx context.Context, f demoFlags) (err error) {
+	if f.serve {
+		return a.serveDemo(ctx, f.Options, cmp.Or(f.listen, "127.0.0.1:0"))
+	} else if f.listen != "" {
+		return wrongCall("--listen goes with --serve")
+	}
 	lines := demo.Sample()
 	if f.input != "" {
 		if sameFile(f.input, f.out) {

@@ -16,9 +16,13 @@ func Sample() []input.Line {
 	events := sourcetest.Mixed(1, 200)
 	twice := events[slices.IndexFunc(events, func(event sourcetest.Event) bool { return event.ItemCount() > 0 })]
 	lines := landscape.Lines(slices.Concat(events, []sourcetest.Event{twice}, sourcetest.FleetPolicy(1, 2)))
-	bad := &lines[len(lines)-2]
+	insurePet(&lines[len(lines)-2])
+	return lines
+}
+
+// insurePet gives an event a product that the default mapping does not know.
+func insurePet(bad *input.Line) {
 	for _, known := range []string{`"MOTOR"`, `"HOME"`, `"LIABILITY"`} {
 		bad.Details = bytes.ReplaceAll(bad.Details, []byte(known), []byte(`"PET"`))
 	}
-	return lines
 }

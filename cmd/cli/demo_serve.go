@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fscd-adapter/fscd-adapter/adapter/stream"
+	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/internal/assembly"
+	"github.com/fscd-adapter/fscd-adapter/internal/demo"
+	"github.com/fscd-adapter/fscd-adapter/internal/login"
+	"github.com/fscd-adapter/fscd-adapter/internal/server"
+)
+
+// serveDemo runs the demo with its console until ctx ends.
+func (a *app) serveDemo(ctx context.Context, options demo.Options, listen string) error {
+	stage, err := demo.Start(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer stage.Close()
+	token, hash := login.NewToken()
+	cfg, live, log := stage.Config, stage.Live(), zap.NewNop()
+	cfg.HTTP.Listen, cfg.HTTP.Tokens = listen, []config.Token{{Name: "demo", Role: string(login.Operator), Hash: hash}}
+
+	return serve(ctx, cfg, log, func(ctx context.Context, srv *server.Server) error {
+		fmt.Fprintln(a.stderr, "The demo runs until Ctrl-C. This link opens its console and logs you in:")
+		fmt.Fprintln(a.stdout, srv.LoginLink(token))
+		parts, ctx := errgroup.WithContext(ctx)
+		parts.Go(func() error { return live.Run(ctx, a.stderr) })
+		parts.Go(func() error {
+			return runAdapter(ctx, assembly.Options{Config: cfg, Log: log, Observers: []stream.Observer{live.Observe}}, srv)
+		})
+		return parts.Wait()
+	})
+}
