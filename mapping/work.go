@@ -25,7 +25,7 @@ type work struct {
 var workPool = sync.Pool{New: func() any { return new(work) }}
 
 func (m *Mapping) begin(record *kafka.Record) *work {
-	w := workPool.Get().(*work) 
+	w := workPool.Get().(*work)
 	w.mapping, w.explained, w.env.Record = m, nil, record
 	w.env.Event, w.env.Details = value.Value{}, value.Value{}
 	return w
