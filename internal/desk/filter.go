@@ -24,8 +24,6 @@ type Filter struct {
 	Code *string
 	// Since (inclusive) and Until (exclusive) apply to the event's own time.
 	Since, Until time.Time
-	// FailedBy leaves out what has failed since, such as after a page was drawn.
-	FailedBy time.Time
 	// Text is looked for in the id, key, event id, reason, code and error, in any case.
 	Text string
 }
@@ -54,8 +52,7 @@ func (f *Filter) matches(at place) bool {
 	}
 	last := &at.details().last
 	return wanted(f.Key, at.key()) && wanted(f.Reason, last.Reason) && (f.Code == nil || *f.Code == last.Code) &&
-		within(at.millis, f.Since, f.Until) && (f.FailedBy.IsZero() || !last.At.After(f.FailedBy)) &&
-		(f.Text == "" || strings.Contains(at.searchText(), f.Text))
+		within(at.millis, f.Since, f.Until) && (f.Text == "" || strings.Contains(at.searchText(), f.Text))
 }
 
 func (p place) searchText() string {

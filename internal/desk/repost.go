@@ -55,7 +55,11 @@ func (r *drain) advance(ctx context.Context) error {
 	if time.Since(r.walked) < drainPoll {
 		return nil
 	}
-	return r.desk.with(ctx, needJournals|needAll, func() error {
+	needs := needJournals
+	if r.walked.IsZero() { // Events that are not yet visible would count as posted.
+		needs |= needAll
+	}
+	return r.desk.with(ctx, needs, func() error {
 		left := 0
 		r.progress.Failed, r.progress.Failures = 0, nil
 		for at := range r.parked {
@@ -70,7 +74,7 @@ func (r *drain) advance(ctx context.Context) error {
 }
 
 func (r *drain) diagnose(ctx context.Context) (found *diagnosis, err error) {
-	r.walked = time.Time{}
+	r.walked = time.Now().Add(-drainPoll) // The count must be as fresh as the verdict.
 	err = r.desk.with(ctx, needJournals, func() error {
 		if found, err = r.desk.newDiagnosis(true); err != nil {
 			return err

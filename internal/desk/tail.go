@@ -43,7 +43,8 @@ func (t *tail) read(ctx context.Context, client sarama.Client, all bool, visit f
 		t.next = oldest
 	}
 	for end, waited := kafka.NoOffset, time.Duration(0); ; {
-		page, err := kafka.Fetch(ctx, client, t.topic, t.partition, t.next)
+		from := t.next
+		page, err := kafka.Fetch(ctx, client, t.topic, t.partition, from)
 		if err != nil {
 			return err
 		}
@@ -57,8 +58,9 @@ func (t *tail) read(ctx context.Context, client sarama.Client, all bool, visit f
 			end = page.End
 		}
 		switch {
-		case t.next < page.Stable:
+		case t.next < page.Stable && t.next > from:
 			continue
+		case t.next < page.Stable && waited <= fullPatience: // a broker that throttles answers with nothing
 		case t.next >= end:
 			return nil
 		case !all && (waited > briefPatience || t.waitedAt == t.next):
