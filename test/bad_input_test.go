@@ -135,7 +135,7 @@ func TestRunStopsAtStartWithEveryProblemOfItsConfiguration(t *testing.T) {
 	assert.Equal(t, 1, result.Code)
 	for _, want := range []string{
 		`fscd.max_call is not a known key; did you mean "max_calls"\?`, `fscd.duplicate is required`, `retry.max "30" needs a unit`,
-		`sources.ics.url is required`, `fscd.soap.decimal_separator is required`,
+		`sources.ics.url is required`, `fscd.soap.decimal_separator must be`,
 	} {
 		assert.Regexp(t, `config\.yaml:\d+: `+want, result.Stderr)
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -77,13 +78,14 @@ func TestDoctorGoesOnPastABrokenMappingAndBroker(t *testing.T) {
 	t.Parallel()
 	env := harness.Start(t, kafkatest.Embedded(t))
 	env.EditMapping("BLART: PR", "BLRAT: PR")
-	env.Set("kafka.tls", "true")
+	env.ICS.Unplug()
+	env.Set("kafka.brokers", strings.TrimPrefix(env.ICS.URL(), "http://"))
 	env.FSCD.Fail(fscdtest.LoginPage())
 
 	failed := failures(t, env)
 
 	assert.Regexp(t, `mapping.yaml:\d+.*BLRAT`, failed["mapping"])
-	assert.Contains(t, failed["brokers"], "kafka.tls and kafka.sasl must match the listener")
+	assert.Contains(t, failed["brokers"], "Check host and port in kafka.brokers")
 	assert.Contains(t, failed["fscd"], "not a login page")
 }
 

@@ -50,6 +50,7 @@ func checkLeastRights(t *testing.T, k *securedKafka) {
 	env := harness.Start(t, kafkatest.At(t, k.Address))
 	k.addUser(t, user, sarama.SCRAM_MECHANISM_SHA_512)
 	env.Set("kafka.brokers", k.login)
+	assert.Contains(t, failures(t, env)["brokers"], "kafka.tls and kafka.sasl must match the listener")
 	env.Set("kafka.sasl", fmt.Sprintf("{mechanism: SCRAM-SHA-512, username: %s, password: wrong}", user))
 	env.Set("kafka.tls", "true")
 	assert.Contains(t, failures(t, env)["brokers"], "kafka.tls.ca_file")

@@ -67,3 +67,12 @@ func TestHelpVersionAndCompletionGoToStandardOutput(t *testing.T) {
 		assert.Contains(t, got.stdout, want, args)
 	}
 }
+
+func TestEveryCommandIsInTheManual(t *testing.T) {
+	t.Parallel()
+	page, err := os.ReadFile("../../docs/commands.md")
+	require.NoError(t, err)
+	for _, command := range new(app).rootCommand().Commands() {
+		assert.Contains(t, string(page), "`"+command.Name()+"`")
+	}
+}

@@ -9,7 +9,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/fscd-adapter/fscd-adapter/adapter"
 	"github.com/fscd-adapter/fscd-adapter/config"
@@ -59,6 +58,7 @@ func (o Options) sound(section string) bool {
 }
 
 // Examine runs every check. It creates no topic, commits no offset and sends FS-CD no row.
+// If ctx ends, the findings are not complete.
 func Examine(ctx context.Context, options Options) Findings {
 	var found Findings
 	for _, problem := range options.Problems {
@@ -73,14 +73,20 @@ func Examine(ctx context.Context, options Options) Findings {
 	rules, ofMapping := checkMapping(options)
 
 	// Each system may take its whole time-out.
-	checks := []func(context.Context, Options, *mapping.Mapping) Findings{checkKafka, checkSources, checkGateway}
-	results := make([]Findings, len(checks))
-	var running sync.WaitGroup
-	for i, check := range checks {
-		running.Go(func() { results[i] = check(ctx, options, rules) })
+	start := func(check func(context.Context, Options, *mapping.Mapping) Findings) <-chan Findings {
+		result := make(chan Findings, 1)
+		go func() { result <- check(ctx, options, rules) }()
+		return result
 	}
-	running.Wait()
-	return slices.Concat(found, ofMapping, slices.Concat(results...))
+	found = append(found, ofMapping...)
+	for _, result := range []<-chan Findings{start(checkKafka), start(checkSources), start(checkGateway)} {
+		select {
+		case more := <-result:
+			found = append(found, more...)
+		case <-ctx.Done(): // Sarama's requests cannot be cancelled.
+		}
+	}
+	return found
 }
 
 // checkMapping returns nil for a mapping that does not compile.

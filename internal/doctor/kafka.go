@@ -11,6 +11,7 @@ import (
 
 	"github.com/fscd-adapter/fscd-adapter/adapter/stream"
 	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/internal/assembly"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 	"github.com/fscd-adapter/fscd-adapter/internal/output"
 	"github.com/fscd-adapter/fscd-adapter/mapping"
@@ -37,11 +38,12 @@ func checkKafka(ctx context.Context, options Options, rules *mapping.Mapping) Fi
 		return append(found, Finding{Status: Fail, Check: "brokers", Detail: err.Error()})
 	}
 	defer client.Close()
-	rights := checkRights(client, cfg, topics)
+	observed := assembly.ObserverTopics(options.Config)
+	rights := checkRights(client, cfg, topics, observed)
 	if rights.Failed() {
 		return slices.Concat(found, rights, skipped("topics", "the rights are there"))
 	}
-	return slices.Concat(found, rights, checkTopics(cfg, topics), checkStart(ctx, client, cfg, topics))
+	return slices.Concat(found, rights, checkTopics(cfg, topics, observed), checkStart(ctx, client, cfg, topics))
 }
 
 // checkBrokers tries the configured brokers, and then those that they name, which are the ones that count.
@@ -106,11 +108,11 @@ func brokerMend(err error) string {
 	return "The port is open, but does not speak as expected: kafka.tls and kafka.sasl must match the listener."
 }
 
-func checkTopics(cfg config.Kafka, topics []string) Findings {
+func checkTopics(cfg config.Kafka, topics []string, observed []kafka.Topic) Findings {
 	const check = "topics"
 	var found Findings
 	missing := 0
-	for _, err := range stream.Inspect(cfg, "", topics) {
+	for _, err := range stream.Inspect(cfg, "", topics, observed...) {
 		fix, ok := errors.AsType[*kafka.FixError](err)
 		switch {
 		case !ok:

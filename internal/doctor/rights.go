@@ -31,9 +31,9 @@ type rights struct {
 	found  Findings
 }
 
-func checkRights(client sarama.Client, cfg config.Kafka, topics []string) Findings {
+func checkRights(client sarama.Client, cfg config.Kafka, topics []string, observed []kafka.Topic) Findings {
 	r := &rights{cfg: cfg, client: client}
-	if err := r.check(topics); err != nil {
+	if err := r.check(topics, observed); err != nil {
 		r.found = append(r.found, Finding{Status: Fail, Check: "rights", Detail: err.Error()})
 	}
 	if len(r.found) == 0 {
@@ -42,7 +42,7 @@ func checkRights(client sarama.Client, cfg config.Kafka, topics []string) Findin
 	return r.found
 }
 
-func (r *rights) check(topics []string) (err error) {
+func (r *rights) check(topics []string, observed []kafka.Topic) (err error) {
 	if r.admin, err = sarama.NewClusterAdminFromClient(r.client); err != nil {
 		return err
 	}
@@ -50,6 +50,9 @@ func (r *rights) check(topics []string) (err error) {
 	own := []string{consumer.HistoryTopic(), consumer.DelaysTopic(), board.Spec(r.cfg.Group).Name}
 	for _, topic := range topics {
 		own = append(own, consumer.RetryTopic(topic), consumer.DeadLetterTopic(topic))
+	}
+	for _, topic := range observed {
+		own = append(own, topic.Name)
 	}
 	return errors.Join(r.checkTopics(topics, own), r.checkGroup(), r.checkTransactions())
 }

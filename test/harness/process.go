@@ -74,7 +74,8 @@ func SpawnBinary(t testing.TB, args ...string) *Process {
 	return p
 }
 
-// build builds the binary as a release does. It lies in the checkout's .cache, where Go replaces it only when it is stale.
+// build builds the binary with Go's default flags, since a release's would compile every library again.
+// It lies in the checkout's .cache, where Go replaces it only when it is stale.
 var build = sync.OnceValues(func() (string, error) {
 	module, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
@@ -83,8 +84,8 @@ var build = sync.OnceValues(func() (string, error) {
 	root := filepath.Dir(strings.TrimSpace(string(module)))
 	// Each package's tests have their own, since they may run at the same time.
 	binary := filepath.Join(root, ".cache", filepath.Base(os.Args[0]), "fscd-adapter")
-	command := exec.Command("go", "build", "-trimpath", "-o", binary, "./cmd/fscd-adapter")
-	command.Dir, command.Env = root, append(os.Environ(), "CGO_ENABLED=0")
+	command := exec.Command("go", "build", "-o", binary, "./cmd/fscd-adapter")
+	command.Dir = root
 	if output, err := command.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w: %s", err, output)
 	}
