@@ -28,6 +28,7 @@ func templateFuncs() template.FuncMap {
 		"causeLink":    causeLink,
 		"firstCauses":  func(n int, causes []desk.Cause) []desk.Cause { return causes[:min(n, len(causes))] },
 		"newestFirst":  newestFirst,
+		"distinct":     func(texts []string) []string { return slices.Compact(slices.Clone(texts)) },
 		"explain":      explain,
 		"systemName":   systemName,
 		"verbName":     verbName,

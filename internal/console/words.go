@@ -16,7 +16,7 @@ type explanation struct{ Title, Advice string }
 var reasons = map[failure.Reason]explanation{
 	failure.Rejected: {
 		"Rejected by the receiving system",
-		"Its message says why. Correct the cause there, such as a missing partner or a closed period, and then replay.",
+		"Correct what the message names, such as a missing partner or a closed period, and then replay.",
 	},
 	failure.Mapping: {
 		"Does not fit the mapping",

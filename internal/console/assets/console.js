@@ -50,11 +50,12 @@ function update(shown, fresh) {
 
 async function refresh() {
   const reply = await fetch(location.href, { headers: { Accept: "text/html" }, signal: AbortSignal.timeout(patienceMilliseconds) });
-  if (reply.status === 401) {
+  // The login has ended, or what the page shows is gone.
+  if (reply.status >= 400 && reply.status < 500) {
     location.reload();
     return;
   }
-  if (reply.status >= 500) {
+  if (!reply.ok) {
     throw new Error(reply.statusText);
   }
   const fresh = new DOMParser().parseFromString(await reply.text(), "text/html");

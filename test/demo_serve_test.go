@@ -1,0 +1,51 @@
+package test
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/cookiejar"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/desk"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka/kafkatest"
+	"github.com/fscd-adapter/fscd-adapter/test/harness"
+)
+
+func TestServedDemosLinkLogsInAndItsRejectedEventsCanBeReplayed(t *testing.T) {
+	t.Parallel()
+	demo := harness.Spawn(t, []string{"demo", "--serve"})
+	kafkatest.Eventually(t, "the link", func() bool { return demo.Ended() || strings.HasSuffix(demo.Stdout(), "\n") })
+	link := strings.TrimSpace(demo.Stdout())
+	base, _, _ := strings.Cut(link, "/login")
+	jar, err := cookiejar.New(nil)
+	require.NoError(t, err)
+	call := func(method, url, body string, into any) int {
+		request, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body))
+		require.NoError(t, err)
+		response, err := (&http.Client{Jar: jar}).Do(request)
+		require.NoError(t, err)
+		defer response.Body.Close()
+		if into != nil {
+			require.NoError(t, json.NewDecoder(response.Body).Decode(into))
+		}
+		return response.StatusCode
+	}
+
+	require.Equal(t, http.StatusUnauthorized, call(http.MethodGet, base, "", nil))
+	require.Equal(t, http.StatusOK, call(http.MethodGet, link, "", nil))
+	var status desk.Status
+	kafkatest.Eventually(t, "seven dead letters amid live traffic", func() bool {
+		call(http.MethodGet, base+"/api/v1/status", "", &status)
+		return status.Backlog.Dead == 7 && status.Running && status.Instances[0].Outcomes["posted"] > 0
+	})
+	require.Len(t, status.Causes, 4)
+
+	var replay desk.Progress
+	call(http.MethodPost, base+"/api/v1/dead-letters/replay?all=true", `{"waitSeconds": 60}`, &replay)
+	require.Equal(t, 5, replay.Posted)
+	require.Equal(t, 2, replay.Failed)
+	require.Zero(t, demo.Stop().Code)
+}
