@@ -14,7 +14,7 @@ import (
 
 // A status stays far below journal.Headroom however often its event fails.
 const (
-	keptFailures = 10
+	keptFailures = 6
 	keptMessages = 10
 	errorBytes   = 2000
 	messageBytes = 300
@@ -73,5 +73,5 @@ func clip(text string, limit int) string {
 	if len(text) > limit {
 		return strings.ToValidUTF8(text[:limit], "") + "…"
 	}
-	return strings.ToValidUTF8(text, "\uFFFD")
+	return strings.ToValidUTF8(text, "?")
 }

@@ -126,7 +126,8 @@ func withLeader(ctx context.Context, client sarama.Client, topic string, request
 		if err == nil {
 			return nil
 		}
-		if Denied(err) || errors.Is(err, sarama.ErrOffsetOutOfRange) || errors.Is(err, sarama.ErrClosedClient) {
+		if Denied(err) || errors.Is(err, sarama.ErrOffsetOutOfRange) || errors.Is(err, sarama.ErrClosedClient) ||
+			errors.Is(err, sarama.ErrMessageSizeTooLarge) {
 			return backoff.Permanent(err)
 		}
 		if missing := client.RefreshMetadata(topic); errors.Is(missing, sarama.ErrUnknownTopicOrPartition) {
