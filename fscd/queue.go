@@ -120,7 +120,7 @@ const (
 // Retries get the smaller share: most fail again, and each then costs a whole call.
 func (q *queue) patience() int {
 	if q.retried {
-		return 24
+		return 48
 	}
 	return 8
 }
