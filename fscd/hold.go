@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// objectHolds remembers, by INSOBJECT, the writes that timed out. SAP may still
-// execute them, and would then undo a later write.
+// objectHolds remembers, by INSOBJECT, the writes that got no answer. SAP may
+// still execute them, and would then undo a later write.
 type objectHolds map[string]objectHold
 
 type objectHold struct {
@@ -15,11 +15,26 @@ type objectHold struct {
 	until time.Time
 }
 
+// holdObjects holds the objects of a call that failed, if SAP may still be at work on it.
+func (p *Poster) holdObjects(c *call) {
+	switch {
+	case timedOut(c.err):
+		p.holds.add(c.rows, p.config.Timeout)
+	case mayHaveArrived(c.err):
+		// A proxy with a shorter time-out shows as a cut connection or a 502. A
+		// whole time-out for every such failure would make each hiccup a long stall.
+		p.holds.add(c.rows, min(20*c.took, p.config.Timeout))
+	}
+}
+
 func (h objectHolds) add(rows []Row, wait time.Duration) {
 	now := time.Now()
 	maps.DeleteFunc(h, func(_ string, hold objectHold) bool { return now.After(hold.until) })
 	for _, row := range rows {
-		h[row.Get("INSOBJECT")] = objectHold{row: row, until: now.Add(wait)}
+		// A repeat that fails quickly must not shorten the hold of the call that it repeats.
+		if object, until := row.Get("INSOBJECT"), now.Add(wait); until.After(h[object].until) {
+			h[object] = objectHold{row: row, until: until}
+		}
 	}
 }
 

@@ -141,8 +141,8 @@ func (p *Poster) settleFailure(c *call) sequel {
 	if mayHaveArrived(c.err) {
 		c.mayBeStored()
 	}
-	if c.queue.op == writeObjects && timedOut(c.err) {
-		p.holds.add(c.rows, p.config.Timeout)
+	if c.queue.op == writeObjects {
+		p.holdObjects(c)
 	}
 	works := c.finding == outage.Works
 	if !works {

@@ -2,7 +2,6 @@ package outage
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/fscd-adapter/fscd-adapter/internal/failure"
@@ -65,46 +64,6 @@ func (g *Gate) do(ctx context.Context, call Call, patient bool) error {
 	}
 }
 
-// enter waits for a slot and a turn. It holds no slot while the gate is shut,
-// or events that have failed could keep a fresh one from showing that it works.
-func (o *Operation) enter(ctx context.Context, fresh, patient bool) (Turn, error) {
-	g := o.gate
-	for g.takeSlot(ctx) {
-		if ctx.Err() != nil {
-			g.freeSlot()
-			break
-		}
-		g.mu.Lock()
-		turn, wait := o.admit(fresh)
-		if wait == 0 {
-			g.mu.Unlock()
-			return turn, nil
-		}
-		g.freeSlot()
-		if !patient && g.state.Down && (o.down || time.Now().Before(g.quietUntil)) {
-			paused := failure.New(failure.Wait, failure.Unavailable, fmt.Errorf("%s is down: %s", g.system, g.state.Cause))
-			paused.System, paused.RetryAfter = g.system, max(wait, g.retry.Initial)
-			g.mu.Unlock()
-			return Turn{}, paused
-		}
-		o.queue(ctx, fresh, wait)
-		g.mu.Unlock()
-	}
-	return Turn{}, Interrupted(ctx)
-}
-
-func (o *Operation) queue(ctx context.Context, fresh bool, wait time.Duration) {
-	o.waiting++
-	if fresh {
-		o.freshWaiting++
-	}
-	o.gate.await(ctx, wait)
-	o.waiting--
-	if fresh {
-		o.freshWaiting--
-	}
-}
-
 // conclude ends the turn, and looks into a failure.
 func (t *Turn) conclude(ctx context.Context, call Call, err error) Finding {
 	o, g := t.operation, t.operation.gate
@@ -136,30 +95,7 @@ func (t *Turn) awaitWitness(ctx context.Context, cause *failure.Error) {
 			o.pause(cause, false)
 			return
 		}
-		o.queue(ctx, false, wait)
-	}
-}
-
-func (g *Gate) takeSlot(ctx context.Context) bool {
-	if g.slots == nil {
-		return true
-	}
-	select {
-	case g.slots <- struct{}{}:
-		return true
-	default:
-	}
-	select {
-	case g.slots <- struct{}{}:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-func (g *Gate) freeSlot() {
-	if g.slots != nil {
-		<-g.slots
+		o.awaitSuccess(ctx, wait)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
-
 func registerMetrics(registerer prometheus.Registerer, gate *Gate) {
 	factory, labels := promauto.With(registerer), prometheus.Labels{"system": gate.system}
 	gate.outages = factory.NewCounter(prometheus.CounterOpts{

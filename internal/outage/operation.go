@@ -1,6 +1,7 @@
 package outage
 
 import (
+	"container/list"
 	"context"
 	"time"
 
@@ -35,8 +36,10 @@ type Operation struct {
 	repeatable func(context.Context) error
 	// checking is true while a control call is out.
 	checking bool
-	// waiting counts the callers blocked in Do, and freshWaiting those of them whose call has never failed.
-	waiting, freshWaiting int
+	// line has a *waiter for each caller that the gate keeps back.
+	line list.List
+	// watching counts the callers in awaitSuccess.
+	watching int
 
 	down bool
 	// confirmed says that more speaks for the outage than failures that poison events would cause too.
@@ -108,7 +111,7 @@ func (o *Operation) wait(fresh bool) time.Duration {
 		due = o.nextFresh
 	}
 	wait = max(wait, time.Until(due))
-	if wait <= 0 && (g.probing || o.checking || !fresh && o.freshWaiting > 0) {
+	if wait <= 0 && (g.probing || o.checking || !fresh && o.first() != nil && o.first().fresh) {
 		return g.retry.Initial
 	}
 	return wait
@@ -190,7 +193,7 @@ func (o *Operation) worked(start mark) {
 	if o.down && start < o.changedAt && (o.confirmed || !failure.Is(o.cause, failure.Ambiguous)) {
 		return
 	}
-	if o.waiting > 0 && !o.down {
+	if o.watching > 0 {
 		g.announce()
 	}
 	o.workedAt, o.streak = max(o.workedAt, start), 0
@@ -199,6 +202,7 @@ func (o *Operation) worked(start mark) {
 	}
 	o.down, o.confirmed, o.changedAt = false, false, g.tick()
 	o.waits.Reset()
+	o.wakeAll()
 	now := time.Now()
 	for _, other := range g.operations {
 		// What mended this operation has probably mended the others.
@@ -228,7 +232,7 @@ func (o *Operation) pause(cause *failure.Error, confirmed bool) {
 // forgotten reports an outage that nobody is left to probe, on a system whose other calls work.
 func (o *Operation) forgotten() bool {
 	g := o.gate
-	if o.waiting > 0 || g.probing || time.Since(o.nextProbe) < g.retry.Max {
+	if o.line.Len() > 0 || g.probing || time.Since(o.nextProbe) < g.retry.Max {
 		return false
 	}
 	for _, other := range g.operations {

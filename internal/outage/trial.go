@@ -30,9 +30,7 @@ func (t *Turn) Check(ctx context.Context, control func(context.Context) error) F
 func (t *Turn) check(ctx context.Context, control func(context.Context) error) Finding {
 	o, g := t.operation, t.operation.gate
 	for o.checking && o.workedAt < t.ended && ctx.Err() == nil {
-		o.waiting++
-		g.await(ctx, g.retry.Max)
-		o.waiting--
+		o.awaitSuccess(ctx, g.retry.Max)
 	}
 	remembered := control == nil
 	if remembered {

@@ -1,0 +1,142 @@
+package adapter_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fscd-adapter/fscd-adapter/adapter"
+	"github.com/fscd-adapter/fscd-adapter/adapter/sourcetest"
+	"github.com/fscd-adapter/fscd-adapter/adapter/stream"
+	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/fscd"
+	"github.com/fscd-adapter/fscd-adapter/fscd/fscdtest"
+	"github.com/fscd-adapter/fscd-adapter/fscd/rest"
+	"github.com/fscd-adapter/fscd-adapter/fscd/soap"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+	"github.com/fscd-adapter/fscd-adapter/mapping"
+)
+
+const returnsTopic = "payment-returned"
+
+// landscape is an Adapter between simulators, with the test in the engine's place.
+type landscape struct {
+	t        testing.TB
+	sap      *fscdtest.Gateway
+	ipm, ics *sourcetest.Source
+	*adapter.Adapter
+}
+
+func start(t testing.TB, gateway fscdtest.Options, adjust ...func(*adapter.Options)) *landscape {
+	t.Helper()
+	l := &landscape{t: t}
+	var err error
+	l.sap, err = fscdtest.Start(gateway)
+	require.NoError(t, err)
+	t.Cleanup(l.sap.Close)
+	cfg := &config.Config{
+		FSCD: l.sap.Config(), Sources: map[string]config.Source{}, PaymentReturns: &config.PaymentReturns{Topic: returnsTopic},
+		Retry: config.Retry{Initial: 10 * time.Millisecond, Max: 50 * time.Millisecond},
+	}
+	for name, source := range map[string]**sourcetest.Source{"ipm": &l.ipm, "ics": &l.ics} {
+		*source, err = sourcetest.Start(sourcetest.Options{})
+		require.NoError(t, err)
+		t.Cleanup((*source).Close)
+		cfg.Sources[name] = config.Source{Endpoint: config.Endpoint{URL: (*source).URL()}, MaxCalls: 8, HealthPath: "/health"}
+	}
+	options := adapter.Options{Config: cfg, Mapping: mapping.Default}
+	for _, change := range adjust {
+		change(&options)
+	}
+	if cfg.FSCD.Protocol == "soap" {
+		options.Client, err = soap.New(cfg.FSCD, fscd.ItemFields(), fscd.ObjectFields())
+	} else {
+		options.Client, err = rest.New(cfg.FSCD)
+	}
+	require.NoError(t, err)
+	l.Adapter, err = adapter.New(options)
+	require.NoError(t, err)
+	t.Cleanup(l.Close)
+	return l
+}
+
+// withMapping replaces the default mapping, and turns payment returns off.
+func withMapping(t testing.TB, text string) func(*adapter.Options) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "mapping.yaml")
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	loaded, err := mapping.Load(path)
+	require.NoError(t, err)
+	return func(options *adapter.Options) {
+		options.Mapping, options.Config.PaymentReturns = func() *mapping.Mapping { return loaded }, nil
+	}
+}
+
+func event(topic, value string) *stream.Event {
+	return &stream.Event{Record: kafka.Record{Topic: topic, Value: []byte(value)}}
+}
+
+// serve has the sources serve the events' details, and returns them as the engine would hand them over.
+func (l *landscape) serve(generated ...sourcetest.Event) []*stream.Event {
+	l.ipm.AddEvents(generated)
+	l.ics.AddEvents(generated)
+	events := make([]*stream.Event, len(generated))
+	for i, e := range generated {
+		events[i] = event(e.Topic, string(e.Value))
+		events[i].Key = []byte(e.Key)
+	}
+	return events
+}
+
+func (l *landscape) handle(events ...*stream.Event) (int, error) {
+	ctx, cancel := context.WithTimeout(l.t.Context(), time.Minute)
+	defer cancel()
+	return l.Handle(ctx, events)
+}
+
+// postAll handles each key's events in a lane of its own. The function returned waits for them.
+func (l *landscape) postAll(events []*stream.Event) (wait func()) {
+	byKey := map[string][]*stream.Event{}
+	for _, e := range events {
+		byKey[string(e.Key)] = append(byKey[string(e.Key)], e)
+	}
+	var lanes sync.WaitGroup
+	for _, lane := range byKey {
+		lanes.Go(func() {
+			done, err := l.handle(lane...)
+			assert.NoError(l.t, err)
+			assert.Len(l.t, lane, done)
+		})
+	}
+	return lanes.Wait
+}
+
+func (l *landscape) awaitDown(name string) {
+	require.Eventually(l.t, func() bool {
+		for _, system := range l.Systems() {
+			if system.Name == name {
+				return system.Down
+			}
+		}
+		return false
+	}, time.Minute, 5*time.Millisecond)
+}
+
+func TestEveryMissingSourceIsReported(t *testing.T) {
+	t.Parallel()
+	_, err := adapter.New(adapter.Options{Mapping: mapping.Default, Config: &config.Config{
+		Sources: map[string]config.Source{"ipmm": {}, "fscd": {}}, PaymentReturns: &config.PaymentReturns{Topic: "ics.events"},
+	}})
+	for _, problem := range []string{
+		`sources.ipm.url is required: the mapping uses that source for ipm.events; did you mean "ipmm"?`,
+		"sources.ics.url is required", "sources.fscd needs another name", "which the mapping also reads postings from",
+	} {
+		require.ErrorContains(t, err, problem)
+	}
+}
