@@ -2,6 +2,7 @@ package httpclient
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -65,6 +66,9 @@ func newAuthenticator(system string, endpoint config.Endpoint, redactor *redacto
 		token, err := secret.NewCache(auth.Bearer)
 		if err != nil {
 			return nil, fmt.Errorf("auth.bearer: %w", err)
+		}
+		if len(strings.Fields(token.Reveal())) != 1 {
+			return nil, errors.New("auth.bearer: must be the token alone, without blanks or line breaks")
 		}
 		return &headerAuth{source: token, render: func(value string) string {
 			value = strings.TrimSpace(value)

@@ -96,6 +96,13 @@ func TestRotatedBearerTokenIsSent(t *testing.T) {
 	awaitSuccess(t, client)
 }
 
+func TestTokenOfSeveralLinesStopsTheStart(t *testing.T) {
+	t.Parallel()
+	token, _ := secretFile(t, "Bearer hunter2\nsecond")
+	_, err := New("ipm", config.Endpoint{URL: "http://127.0.0.1:1", Auth: config.EndpointAuth{Bearer: token}})
+	require.EqualError(t, err, "ipm: auth.bearer: must be the token alone, without blanks or line breaks")
+}
+
 func TestWaitDoublesUntilALoginWorks(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
@@ -111,8 +118,8 @@ func TestWaitDoublesUntilALoginWorks(t *testing.T) {
 			time.Sleep(wait)
 			return wait
 		}
-		for _, minutes := range []time.Duration{15, 30, 60, 120, 240, 240} {
-			require.Equal(t, minutes*time.Minute, waitAfter(refused))
+		for _, minutes := range []int{15, 30, 60, 120, 240, 240} {
+			require.Equal(t, time.Duration(minutes)*time.Minute, waitAfter(refused))
 		}
 		require.Zero(t, waitAfter(accepted))
 		require.Equal(t, 15*time.Minute, waitAfter(refused))

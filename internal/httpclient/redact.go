@@ -20,6 +20,8 @@ const (
 	excerptRunes = 400
 	// A shorter value in the URL, such as sap-client=100, is no credential, and hiding it would garble messages.
 	shortestURLSecret = 8
+	// Some webhook receivers keep their key in the path.
+	shortestPathSecret = 20
 	// Tokens are renewed for as long as the process runs, so the oldest are forgotten.
 	rememberedSecrets = 32
 )
@@ -37,6 +39,11 @@ type redactor struct {
 
 func newRedactor(address *url.URL) *redactor {
 	r := &redactor{}
+	for segment := range strings.SplitSeq(address.Path, "/") {
+		if len(segment) >= shortestPathSecret {
+			r.fromURL = append(r.fromURL, segment)
+		}
+	}
 	for name, values := range address.Query() {
 		for _, value := range values {
 			if len(value) >= shortestURLSecret || (value != "" && secret.IsParameter(name)) {

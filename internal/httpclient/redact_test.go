@@ -21,14 +21,14 @@ func TestEchoedCredentialsAreHidden(t *testing.T) {
 		w.Header().Set("Location", "https://u:hunter2@next.invalid/page?session=hunter2")
 		w.Header().Set("Content-Type", "text/plain")
 		w.WriteHeader(http.StatusFound)
-		fmt.Fprintf(w, "%s\n%s %s %s %s\x1b[2J %s\nCookie: SESSION=hunter2-cookie\n", r.URL.RawQuery,
+		fmt.Fprintf(w, "%s\n%s %s %s %s\x1b[2J %s\nCookie: SESSION=hunter2-cookie\n", r.RequestURI,
 			password, quoted, url.QueryEscape(password), html.EscapeString(password), r.Header.Get("Authorization"))
 	})
-	got := failureOfGet(t, connect(t, basic(server+"?sap-client=100&code=hunter2-in-query", password)), "/p")
+	got := failureOfGet(t, connect(t, basic(server+"/hunter2-in-a-long-segment?sap-client=100&code=hunter2-in-query", password)), "/p")
 
 	require.EqualError(t, got, `ipm: GET /p: HTTP 302 Found to "https://next.invalid/page"; redirects are not followed`)
 	require.Equal(t, []string{
-		`sap-client=100&code=[redacted] [redacted] "[redacted]" [redacted] [redacted] [2J Basic [redacted] Cookie: [redacted]`,
+		`/[redacted]/p?sap-client=100&code=[redacted] [redacted] "[redacted]" [redacted] [redacted] [2J Basic [redacted] Cookie: [redacted]`,
 	}, got.Messages)
 }
 

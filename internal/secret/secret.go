@@ -33,7 +33,8 @@ func (s Secret) Rotates() bool { return strings.HasPrefix(string(s), filePrefix)
 // Reveal returns the value as it is now. A file is read on every call; a hot path uses a Cache.
 func (s Secret) Reveal() (string, error) {
 	if name, ok := strings.CutPrefix(string(s), envPrefix); ok {
-		value := os.Getenv(name)
+		// A variable filled from a file often keeps the file's line end.
+		value := strings.TrimRight(os.Getenv(name), "\r\n")
 		if value == "" {
 			return "", fmt.Errorf("the environment variable %s is empty or not set", name)
 		}

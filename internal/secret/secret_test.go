@@ -20,7 +20,7 @@ func fileWith(t *testing.T, content string) (Secret, string) {
 }
 
 func TestSecretComesFromEachSource(t *testing.T) {
-	t.Setenv("SAP_PASSWORD", " hunter 2")
+	t.Setenv("SAP_PASSWORD", " hunter 2\n")
 	sources := []Secret{" hunter 2", "env:SAP_PASSWORD"}
 	for _, saved := range []string{" hunter 2", " hunter 2\n", " hunter 2\r\n\r\n", "\ufeff hunter 2\r\n"} {
 		source, _ := fileWith(t, saved)

@@ -2,8 +2,10 @@
 package tlsconfig
 
 import (
+	"bytes"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"os"
 	"sync/atomic"
@@ -16,7 +18,7 @@ import (
 func New(cfg config.TLS) (*tls.Config, error) {
 	settings := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: cfg.ServerName}
 	if cfg.CAFile != "" {
-		authorities, err := os.ReadFile(cfg.CAFile)
+		authorities, err := readPEM(cfg.CAFile)
 		if err != nil {
 			return nil, fmt.Errorf("ca_file: %w", err)
 		}
@@ -53,7 +55,7 @@ func NewServer(cfg config.ServerTLS) (*tls.Config, error) {
 func rotating(certFile, keyFile string) (func() *tls.Certificate, error) {
 	var current atomic.Pointer[tls.Certificate]
 	load := func() error {
-		pair, err := tls.LoadX509KeyPair(certFile, keyFile)
+		pair, err := loadPair(certFile, keyFile)
 		if err == nil {
 			current.Store(&pair)
 		}
@@ -67,4 +69,23 @@ func rotating(certFile, keyFile string) (func() *tls.Certificate, error) {
 		_ = load()
 		return current.Load()
 	}, nil
+}
+
+func loadPair(certFile, keyFile string) (tls.Certificate, error) {
+	certificate, certErr := readPEM(certFile)
+	key, keyErr := readPEM(keyFile)
+	if err := errors.Join(certErr, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	pair, err := tls.X509KeyPair(certificate, key)
+	if err != nil && bytes.Contains(key, []byte("ENCRYPTED")) {
+		err = errors.New("the key is encrypted: `openssl pkey` writes it without its passphrase")
+	}
+	return pair, err
+}
+
+// readPEM drops byte order marks, also those inside a bundle of joined files: each would silently hide the block after it.
+func readPEM(path string) ([]byte, error) {
+	content, err := os.ReadFile(path)
+	return bytes.ReplaceAll(content, []byte("\ufeff"), nil), err
 }
