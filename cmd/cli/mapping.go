@@ -21,7 +21,7 @@ import (
 func (a *app) mappingCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "mapping", Short: "Write, check, try out and compare mapping files"}
 	cmd.AddCommand(a.mappingInitCommand(), a.mappingCheckCommand(), a.mappingPreviewCommand(), a.mappingTestCommand(),
-		a.mappingDiffCommand(), a.mappingAcceptCommand())
+		a.mappingDiffCommand(), a.mappingRecordCommand(), a.mappingAcceptCommand())
 	return cmd
 }
 

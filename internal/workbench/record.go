@@ -8,11 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/IBM/sarama"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fscd-adapter/fscd-adapter/internal/desk"
 	"github.com/fscd-adapter/fscd-adapter/internal/failure"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 	"github.com/fscd-adapter/fscd-adapter/mapping"
@@ -44,6 +46,18 @@ func (r Range) Records(ctx context.Context, client sarama.Client) Records {
 			}
 		}
 		return nil
+	}
+}
+
+// DeadLetters reads the adapter's open dead letters that lie in the range.
+func (r Range) DeadLetters(ctx context.Context, d *desk.Desk) Records {
+	return func(visit func(*kafka.Record) error) error {
+		return d.Records(ctx, desk.Filter{Consumer: desk.Adapter, Key: r.Key, Since: r.Since, Until: r.Until}, func(record *kafka.Record) error {
+			if !slices.Contains(r.Topics, record.Topic) {
+				return nil
+			}
+			return visit(record)
+		})
 	}
 }
 
