@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/user"
 	"strconv"
@@ -33,6 +34,14 @@ func (a *app) withDesk(cmd *cobra.Command, run func(context.Context, *config.Con
 	}
 	defer d.Close()
 	return run(cmd.Context(), cfg, d)
+}
+
+// printResult writes one result as JSON, or as text does.
+func printResult[T any](out io.Writer, format output.Format, result T, text func(io.Writer, T) error) error {
+	if format == output.AsJSON {
+		return output.JSON(out, result)
+	}
+	return text(out, result)
 }
 
 // say writes a line that is not a result.

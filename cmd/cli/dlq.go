@@ -106,13 +106,10 @@ func (a *app) dlqShowCommand() *cobra.Command {
 			}
 			return a.withDesk(cmd, func(ctx context.Context, _ *config.Config, d *desk.Desk) error {
 				detail, err := d.Show(ctx, ids[0])
-				switch {
-				case err != nil:
+				if err != nil {
 					return err
-				case format == output.AsJSON:
-					return output.JSON(a.stdout, detail)
 				}
-				return screen.Detail(a.stdout, &detail)
+				return printResult(a.stdout, format, &detail, screen.Detail)
 			})
 		},
 	}

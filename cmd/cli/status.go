@@ -22,13 +22,10 @@ func (a *app) statusCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.withDesk(cmd, func(ctx context.Context, _ *config.Config, d *desk.Desk) error {
 				status, err := d.Status(ctx)
-				switch {
-				case err != nil:
+				if err != nil {
 					return err
-				case format == output.AsJSON:
-					return output.JSON(a.stdout, status)
 				}
-				return screen.Status(a.stdout, &status)
+				return printResult(a.stdout, format, &status, screen.Status)
 			})
 		},
 	}

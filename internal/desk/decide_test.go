@@ -107,7 +107,7 @@ func TestWrongRequestsAreRefusedAndChangeNothing(t *testing.T) {
 	_, err := r.SelectIDs(r.ctx, ids[0], ids[2])
 	assertRefused(t, err, "waits behind "+ids[0].String())
 	_, err = r.SelectIDs(r.ctx, ids[3])
-	assert.True(t, assertRefused(t, err, "the id is wrong").NotFound)
+	assert.True(t, assertRefused(t, err, "the id is wrong"))
 	_, err = r.Discard(r.ctx, r.pick(), journal.Order{Who: "clerk", Why: " "}, wait)
 	assertRefused(t, err, "needs a reason")
 	_, err = r.Replay(r.ctx, r.pick(), desk.Replay{Order: clerk, Payload: []byte("{}")}, wait)

@@ -248,12 +248,12 @@ func (r *rig) history(filter desk.HistoryFilter) (lines []string) {
 	return lines
 }
 
-func assertRefused(t *testing.T, err error, text string) *desk.Refusal {
+func assertRefused(t *testing.T, err error, text string) (notFound bool) {
 	t.Helper()
 	refusal, ok := errors.AsType[*desk.Refusal](err)
 	require.True(t, ok, "want a refusal, got %v", err)
 	assert.Contains(t, refusal.Message, text)
-	return refusal
+	return refusal.NotFound
 }
 
 func TestAGroupThatNeverRanIsEmptyAndSaysSo(t *testing.T) {

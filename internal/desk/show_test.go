@@ -38,6 +38,6 @@ func TestShowHasTheEventItsAttemptsAndItsLane(t *testing.T) {
 		assert.Equal(t, "Yv8=", binary.Payload)
 
 		_, err = r.Show(r.ctx, ids[4])
-		assert.True(t, assertRefused(t, err, "is not a dead letter").NotFound)
+		assert.True(t, assertRefused(t, err, "is not a dead letter"))
 	})
 }
