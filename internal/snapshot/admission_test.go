@@ -1,0 +1,143 @@
+package snapshot
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/IBM/sarama"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka/kafkatest"
+	"github.com/fscd-adapter/fscd-adapter/internal/secret"
+	"github.com/fscd-adapter/fscd-adapter/internal/snapshot/changetest"
+	"github.com/fscd-adapter/fscd-adapter/internal/snapshot/store"
+	"github.com/fscd-adapter/fscd-adapter/internal/snapshot/store/storetest"
+)
+
+// consume runs an instance until the changes are committed.
+func (s *site) consume(changes ...changetest.Change) {
+	s.send(changes...)
+	stop := s.start()
+	s.broker.AwaitCommitted(s.consumer().Group(), s.options.Snapshots.ChangesTopic)
+	stop()
+}
+
+func (s *site) loseStore() {
+	s.options.Store = storetest.Open(s.tb, storetest.SQLite(s.tb), config.S3{})
+}
+
+func (s *site) admin() sarama.ClusterAdmin {
+	client, err := kafka.Connect(s.options.Kafka, nil)
+	require.NoError(s.tb, err)
+	admin, err := sarama.NewClusterAdminFromClient(client)
+	require.NoError(s.tb, err)
+	s.tb.Cleanup(func() { require.NoError(s.tb, admin.Close()) })
+	return admin
+}
+
+func TestEmptyStoreIsRefusedUntilTheGroupStartsAgain(t *testing.T) {
+	t.Parallel()
+	kafkatest.Both(t, func(t *testing.T, broker *kafkatest.Broker) {
+		s := newSite(t, broker, 1, storetest.SQLite(t), config.S3{})
+		s.consume(put(1, "/", `{"a":1}`).Closing())
+		s.loseStore()
+
+		require.ErrorIs(t, s.prepare(), ErrStoreBehind)
+		require.ErrorIs(t, s.prepare(), ErrStoreBehind, "a refusal must not make the store known")
+
+		require.NoError(t, s.admin().DeleteConsumerGroup(s.consumer().Group()))
+		s.options.Kafka.Start = "earliest"
+		s.consume(put(2, "/", `{"b":2}`).Closing())
+		require.Equal(t, `{"a":1,"b":2}`, s.get("C1", 2))
+		events := s.awaitEvents(3)
+		require.Equal(t, events[0], events[1])
+	})
+}
+
+func TestEmptyStoreIsRefusedAlsoWithoutTheProgressTopic(t *testing.T) {
+	t.Parallel()
+	s := smallSite(t)
+	s.consume(put(1, "/", `{}`).Closing())
+	s.loseStore()
+	require.NoError(t, s.admin().DeleteTopic(ProgressTopic(s.options.Kafka.Group).Name))
+
+	require.ErrorIs(t, s.prepare(), ErrStoreBehind)
+}
+
+func TestOlderBackupIsRefusedUntilAccepted(t *testing.T) {
+	t.Parallel()
+	s := smallSite(t)
+	s.consume(put(1, "/", `{}`).Closing())
+	backup, file := t.TempDir(), string(s.options.Snapshots.Database)
+	require.NoError(t, s.options.Store.Close())
+	require.NoError(t, os.CopyFS(backup, os.DirFS(filepath.Dir(file))))
+	s.options.Store = storetest.Open(t, s.options.Snapshots, config.S3{})
+	s.consume(put(2, "/", `{}`).Closing())
+
+	s.options.Snapshots.Database = secret.Secret(filepath.Join(backup, filepath.Base(file)))
+	s.options.Store = storetest.Open(t, s.options.Snapshots, config.S3{})
+	s.options.AcceptStore = "yes"
+	err := s.prepare()
+	require.ErrorContains(t, err, "it has 1 of 2 commits")
+
+	_, s.options.AcceptStore, _ = strings.Cut(err.Error(), "--accept-store ")
+	require.NoError(t, s.prepare())
+	s.options.AcceptStore = ""
+	require.NoError(t, s.prepare())
+}
+
+func TestSecondInstanceWithAFileOfItsOwnIsRefused(t *testing.T) {
+	t.Parallel()
+	s := smallSite(t)
+	stop := s.start()
+	kafkatest.Eventually(t, "the first has joined", s.service.Ready)
+	s.loseStore()
+
+	require.ErrorIs(t, s.prepare(), ErrStoreBehind)
+
+	stop()
+	require.NoError(t, s.prepare(), "nothing was consumed, so nothing is lacking")
+}
+
+func TestOffsetsPastDeadLettersAndNullsAreNoReasonToRefuse(t *testing.T) {
+	t.Parallel()
+	s := smallSite(t)
+	topic := s.options.Snapshots.ChangesTopic
+	s.broker.Publish(kafkatest.Record(topic, "C2", "{"), kafka.Record{Topic: topic, Key: []byte("C3")})
+	s.consume(put(1, "/", `{}`))
+
+	require.NoError(t, s.prepare())
+}
+
+func TestLateStartFoldsTheHistoryAndAnnouncesOnlyWhatFollows(t *testing.T) {
+	t.Parallel()
+	s := smallSite(t)
+	s.options.Kafka.Start = "latest"
+	s.consume(put(1, "/", `{"a":1}`).Closing())
+
+	s.consume(put(2, "/", `{"b":2}`).Closing())
+
+	require.Equal(t, `{"a":1,"b":2}`, s.get("C1", 2))
+	events := s.awaitEvents(1)
+	require.Len(t, events, 1)
+	require.EqualValues(t, 2, events[0].Transaction)
+}
+
+func TestProgressFormat(t *testing.T) {
+	t.Parallel()
+	s := smallSite(t)
+	require.NoError(t, s.prepare())
+	log := &progressLog{client: s.service.client, topic: ProgressTopic(s.options.Kafka.Group).Name}
+
+	s.broker.Publish(kafkatest.Record(log.topic, "store", `{"version":1,"store":"a","commits":7,"eventsFrom":[3,0]}`))
+	read, err := log.read(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, &progress{Version: 1, Position: store.Position{Store: "a", Commits: 7}, EventsFrom: []int64{3, 0}}, read)
+
+	s.broker.Publish(kafkatest.Record(log.topic, "store", `{"version":2}`))
+	require.ErrorContains(t, s.prepare(), "has format version 2")
+}

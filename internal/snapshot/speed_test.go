@@ -1,0 +1,138 @@
+package snapshot
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka/kafkatest"
+	"github.com/fscd-adapter/fscd-adapter/internal/snapshot/changetest"
+	"github.com/fscd-adapter/fscd-adapter/internal/snapshot/store"
+	"github.com/fscd-adapter/fscd-adapter/internal/snapshot/store/storetest"
+)
+
+const (
+	benchRoots    = 10_000
+	benchChanges  = 80_000
+	benchReads    = 20_000
+	benchPayments = 52 // make a claim of just over 10 KB
+)
+
+// BenchmarkSnapshots has a fixed amount of work, so run it with -benchtime 1x.
+// Changes go from real Kafka through the store and back, with default settings.
+func BenchmarkSnapshots(b *testing.B) {
+	for _, kind := range slices.Sorted(maps.Keys(storetest.Kinds)) {
+		for _, versions := range []int64{2, 20} {
+			b.Run(fmt.Sprintf("%s/versions=%d", kind, versions*benchRoots), func(b *testing.B) {
+				broker, cfg := kafkatest.Real(b), storetest.Kinds[kind](b)
+				fill(b, storetest.Open(b, cfg, config.S3{}), versions)
+				b.Run("read", func(b *testing.B) { measureReads(b, storetest.Open(b, cfg, config.S3{}), versions) })
+				next := versions
+				for _, size := range []int{4, 1} {
+					b.Run(fmt.Sprint("changes-per-transaction=", size), func(b *testing.B) {
+						measureChanges(b, newSite(b, broker, 6, cfg, config.S3{}), &next, size)
+					})
+				}
+			})
+		}
+	}
+}
+
+func benchRoot(i int) string { return fmt.Sprint("C", 700_000+i) }
+
+func payment(random *rand.Rand, id int) string {
+	return fmt.Sprintf(`{"id":"%d","state":%q,"amount":%d.%02d,"currency":"EUR","payee":"%010d","iban":"DE%020d","dueDate":"2027-%02d-%02d","reference":"Rechnung %d, Werkstatt %d"}`,
+		id, []string{"drafted", "released", "cleared"}[random.IntN(3)], random.IntN(20_000), random.IntN(100), random.IntN(1e9),
+		random.Uint64(), 1+random.IntN(12), 1+random.IntN(28), random.IntN(1e7), random.IntN(1000))
+}
+
+func fill(b *testing.B, snapshots *store.Store, versions int64) {
+	var group errgroup.Group
+	group.SetLimit(200)
+	for root := range benchRoots {
+		random := rand.New(rand.NewPCG(rand.Uint64(), 0))
+		payments := make([]string, benchPayments)
+		for id := range payments {
+			payments[id] = payment(random, id)
+		}
+		document := []byte(`{"product":"MOTOR","exposures":[{"id":"1","payments":[` + strings.Join(payments, ",") + `]}]}`)
+		require.GreaterOrEqual(b, len(document), 10_000)
+		group.Go(func() error {
+			head, err := snapshots.Head(b.Context(), benchRoot(root))
+			update := snapshots.Update(head)
+			for transaction := int64(0); transaction < versions && err == nil; transaction++ {
+				err = update.Add(b.Context(), transaction, nil, document)
+			}
+			if err == nil {
+				_, err = update.Commit(b.Context())
+			}
+			return err
+		})
+	}
+	require.NoError(b, group.Wait())
+}
+
+func measureReads(b *testing.B, snapshots *store.Store, versions int64) {
+	var times []time.Duration
+	for range b.N * benchReads {
+		root, transaction, start := benchRoot(rand.IntN(benchRoots)), rand.Int64N(versions), time.Now()
+		_, _, err := snapshots.Get(b.Context(), root, transaction)
+		times = append(times, time.Since(start))
+		require.NoError(b, err)
+	}
+	slices.Sort(times)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(times[len(times)/2].Seconds()*1000, "p50-ms")
+	b.ReportMetric(times[len(times)*99/100].Seconds()*1000, "p99-ms")
+}
+
+// measureChanges times a backlog, from when the consumer has joined until the last event is in Kafka.
+func measureChanges(b *testing.B, s *site, next *int64, size int) {
+	random, total := rand.New(rand.NewPCG(rand.Uint64(), 0)), b.N*benchChanges
+	var last changetest.Change
+	for range total / benchRoots / size {
+		var changes []changetest.Change
+		for root := range benchRoots {
+			for i := range size {
+				id := random.IntN(benchPayments)
+				last = changetest.Put(benchRoot(root), *next, fmt.Sprint("/exposures/1/payments/", id), payment(random, id))
+				last.Last = i == size-1
+				changes = append(changes, last)
+			}
+		}
+		s.send(changes...)
+		*next++
+	}
+	s.options.Retry = config.Defaults[config.Retry]()
+	s.start()
+	for !s.service.Ready() {
+		time.Sleep(time.Millisecond)
+	}
+	b.ResetTimer()
+	for published := int64(0); published < int64(total); {
+		require.Less(b, b.Elapsed(), 10*time.Minute)
+		time.Sleep(20 * time.Millisecond)
+		published = 0
+		for _, end := range s.broker.EndOffsets(s.options.Snapshots.EventsTopic) {
+			published += end
+		}
+	}
+	b.StopTimer()
+
+	ids := map[string]bool{}
+	for _, event := range s.awaitEvents(total) {
+		ids[event.ID] = true
+	}
+	require.Len(b, ids, total)
+	require.Contains(b, s.get(last.Root, last.Transaction), string(last.Data))
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(total)/b.Elapsed().Seconds(), "changes/s")
+}
