@@ -10,6 +10,7 @@ import (
 	"github.com/IBM/sarama"
 
 	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/internal/journal"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 	"github.com/fscd-adapter/fscd-adapter/internal/snapshot/store"
 )
@@ -19,11 +20,12 @@ var ErrStoreBehind = errors.New("the snapshot store lacks what the group has alr
 
 // admission decides at start whether the group may build on a store.
 type admission struct {
-	client       sarama.Client
-	progress     *progressLog
-	store        *store.Store
-	group, topic string
-	partitions   int32
+	client     sarama.Client
+	progress   *progressLog
+	store      *store.Store
+	consumer   journal.Consumer
+	topic      string
+	partitions int32
 	// start is kafka.start, and accepted the operator's word for a store that is behind.
 	start, accepted string
 }
@@ -72,19 +74,28 @@ func (a *admission) check(ctx context.Context, recorded *progress, position stor
 	}
 	return fmt.Errorf("%w: %s. Point snapshots.database at the right store; several instances need one PostgreSQL database. "+
 		"To rebuild, stop all instances and reset the offsets of group %s to the start of %s. "+
-		"After a restore, reset them to before the backup and start once with --accept-store %s", ErrStoreBehind, found, a.group, a.topic, word)
+		"After a restore, reset them to before the backup and start once with --accept-store %s", ErrStoreBehind, found, a.consumer.Group(), a.topic, word)
 }
 
 // startsAfresh reports whether the group is going to read every change that any store has had.
 func (a *admission) startsAfresh(ctx context.Context, recorded *progress) (bool, error) {
-	committed, err := kafka.Committed(a.client, a.group, a.topic, a.partitions)
+	committed, err := kafka.Committed(a.client, a.consumer.Group(), a.topic, a.partitions)
 	if err != nil {
 		return false, err
 	}
 	for partition := range a.partitions {
 		oldest, err := kafka.Offset(ctx, a.client, a.topic, partition, sarama.OffsetOldest)
-		if err != nil || committed[partition] > oldest || (oldest > 0 && recorded != nil && recorded.Commits > 0) {
+		if err != nil || committed[partition] > oldest {
 			return false, err
+		}
+		// A group whose offsets are gone does not start again: the engine recalls them from its journal.
+		switch {
+		case recorded != nil && recorded.Commits > 0 && (oldest > 0 || committed[partition] == kafka.NoOffset):
+			return false, nil
+		case recorded == nil && committed[partition] == kafka.NoOffset:
+			if end, err := kafka.Offset(ctx, a.client, a.consumer.RetryTopic(a.topic), partition, sarama.OffsetNewest); err != nil || end > 0 {
+				return false, err
+			}
 		}
 	}
 	if recorded == nil {
@@ -95,7 +106,7 @@ func (a *admission) startsAfresh(ctx context.Context, recorded *progress) (bool,
 	if err != nil {
 		return false, err
 	}
-	groups, err := admin.DescribeConsumerGroups([]string{a.group})
+	groups, err := admin.DescribeConsumerGroups([]string{a.consumer.Group()})
 	return !slices.ContainsFunc(groups, func(group *sarama.GroupDescription) bool { return len(group.Members) > 0 }), err
 }
 

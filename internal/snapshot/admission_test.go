@@ -39,6 +39,17 @@ func (s *site) admin() sarama.ClusterAdmin {
 	return admin
 }
 
+// resetOffset does what kafka-consumer-groups.sh --reset-offsets --to-earliest does.
+func (s *site) resetOffset() {
+	request := &sarama.OffsetCommitRequest{Version: 2, ConsumerGroup: s.consumer().Group(), ConsumerGroupGeneration: -1, RetentionTime: -1}
+	request.AddBlock(s.options.Snapshots.ChangesTopic, 0, 0, 0, "")
+	coordinator, err := s.service.client.Coordinator(request.ConsumerGroup)
+	require.NoError(s.tb, err)
+	_, err = coordinator.CommitOffset(request)
+	require.NoError(s.tb, err)
+	require.Equal(s.tb, []int64{0}, s.broker.Committed(request.ConsumerGroup, s.options.Snapshots.ChangesTopic))
+}
+
 func TestEmptyStoreIsRefusedUntilTheGroupStartsAgain(t *testing.T) {
 	t.Parallel()
 	kafkatest.Both(t, func(t *testing.T, broker *kafkatest.Broker) {
@@ -50,7 +61,9 @@ func TestEmptyStoreIsRefusedUntilTheGroupStartsAgain(t *testing.T) {
 		require.ErrorIs(t, s.prepare(), ErrStoreBehind, "a refusal must not make the store known")
 
 		require.NoError(t, s.admin().DeleteConsumerGroup(s.consumer().Group()))
-		s.options.Kafka.Start = "earliest"
+		require.ErrorIs(t, s.prepare(), ErrStoreBehind, "offsets that are gone are recalled, not reset")
+
+		s.resetOffset()
 		s.consume(put(2, "/", `{"b":2}`).Closing())
 		require.Equal(t, `{"a":1,"b":2}`, s.get("C1", 2))
 		events := s.awaitEvents(3)
@@ -65,6 +78,9 @@ func TestEmptyStoreIsRefusedAlsoWithoutTheProgressTopic(t *testing.T) {
 	s.loseStore()
 	require.NoError(t, s.admin().DeleteTopic(ProgressTopic(s.options.Kafka.Group).Name))
 
+	require.ErrorIs(t, s.prepare(), ErrStoreBehind)
+
+	require.NoError(t, s.admin().DeleteConsumerGroup(s.consumer().Group()))
 	require.ErrorIs(t, s.prepare(), ErrStoreBehind)
 }
 

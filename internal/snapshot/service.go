@@ -116,7 +116,7 @@ func (s *Service) openOutlet(ctx context.Context) (*publisher, error) {
 	log := &progressLog{client: s.client, topic: progress.Name}
 	start, err := (&admission{
 		client: s.client, progress: log, store: s.options.Store,
-		group: journal.Consumer{Base: cfg.Group, Name: Consumer}.Group(), topic: topics.ChangesTopic, partitions: changePartitions,
+		consumer: journal.Consumer{Base: cfg.Group, Name: Consumer}, topic: topics.ChangesTopic, partitions: changePartitions,
 		start: cfg.Start, accepted: s.options.AcceptStore,
 	}).admit(ctx)
 	if err != nil {
