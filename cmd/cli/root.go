@@ -27,6 +27,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(a.outboxCommand())
 	root.AddCommand(a.dlqCommand(), a.repostCommand(), a.statusCommand(), a.pauseCommand(), a.resumeCommand())
 	root.AddCommand(a.runCommand(), a.demoCommand(), a.simulateCommand(), a.doctorCommand())
+	root.AddCommand(a.snapshotsCommand())
 	root.AddCommand(a.versionCommand())
 
 	return root
