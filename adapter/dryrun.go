@@ -59,40 +59,24 @@ type stretch struct {
 }
 
 func (a *Adapter) backlog(ctx context.Context, client sarama.Client) ([]stretch, error) {
+	// A run stops at old history until kafka.start is set. A dry run is how one decides on it.
+	cfg := a.config.Kafka
+	cfg.Start = cmp.Or(cfg.Start, "earliest")
 	var backlog []stretch
 	for _, topic := range a.Topics() {
-		partitions, err := kafka.Partitions(client, topic)
+		starts, err := stream.Start(ctx, client, cfg, cfg.Group, topic)
 		if err != nil {
 			return nil, err
 		}
-		committed, err := kafka.Committed(client, a.config.Kafka.Group, topic, partitions)
-		if err != nil {
-			return nil, err
-		}
-		for partition := range partitions {
-			part := stretch{topic: topic, partition: partition, from: committed[partition]}
-			if part.to, err = kafka.Offset(ctx, client, topic, partition, sarama.OffsetNewest); err != nil {
+		for partition, from := range starts {
+			part := stretch{topic: topic, partition: int32(partition), from: from}
+			if part.to, err = kafka.Offset(ctx, client, topic, part.partition, sarama.OffsetNewest); err != nil {
 				return nil, err
-			}
-			if part.from == kafka.NoOffset {
-				if part.from, err = startOf(ctx, client, part, a.config.Kafka.Start); err != nil {
-					return nil, err
-				}
 			}
 			backlog = append(backlog, part)
 		}
 	}
 	return backlog, nil
-}
-
-func startOf(ctx context.Context, client sarama.Client, part stretch, start string) (int64, error) {
-	if start == "latest" {
-		return part.to, nil
-	}
-	if at, err := time.Parse(time.RFC3339, start); err == nil {
-		return kafka.OffsetAt(ctx, client, part.topic, part.partition, at)
-	}
-	return sarama.OffsetOldest, nil
 }
 
 // rehearse counts what an event would do. An error ends the dry run.

@@ -49,11 +49,12 @@ func (g *Gate) do(ctx context.Context, call Call, patient bool) error {
 				return verdict
 			}
 		}
-		last = call.Run(context.WithoutCancel(ctx))
-		finding := turn.conclude(ctx, call, last)
+		result := call.Run(context.WithoutCancel(ctx))
+		var finding Finding
+		finding, last = turn.conclude(ctx, call, result)
 		g.freeSlot()
-		if !isSystems(last) {
-			return last
+		if !isSystems(last) || isNotFound(result) && finding == Works {
+			return result
 		}
 		if verdict := trial.Alone(&turn, last, finding); verdict != nil {
 			return verdict
@@ -64,22 +65,31 @@ func (g *Gate) do(ctx context.Context, call Call, patient bool) error {
 	}
 }
 
-// conclude ends the turn, and looks into a failure.
-func (t *Turn) conclude(ctx context.Context, call Call, err error) Finding {
+// conclude ends the turn, and looks into a failure. It returns the error as the gate has taken it.
+func (t *Turn) conclude(ctx context.Context, call Call, err error) (Finding, error) {
 	o, g := t.operation, t.operation.gate
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if isNotFound(err) && o.repeatable != nil {
+		// A proxy that has lost its system answers 404 to everything.
+		err = relabel(failure.Of(err), failure.Ambiguous)
+	}
 	t.end(err)
+	finding := Unknown
 	switch {
 	case err == nil && call.Replay != nil:
 		o.repeatable = call.Replay
 	case failure.Is(err, failure.Ambiguous):
-		return t.check(ctx, call.Control)
+		finding = t.check(ctx, call.Control)
 	case failure.Is(err, failure.Outage) && t.Probe && !t.fresh && o.repeatable != nil:
 		// The probe may be the one event that the system turns away.
-		return t.check(ctx, nil)
+		finding = t.check(ctx, nil)
 	}
-	return Unknown
+	return finding, err
+}
+
+func isNotFound(err error) bool {
+	return failure.Is(err, failure.Retry) && failure.Of(err).Reason == failure.NotFound
 }
 
 // awaitWitness gives other events' calls a moment to show that the operation

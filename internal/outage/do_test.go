@@ -187,6 +187,20 @@ func TestPoisonEventIsChargedWhenAnEarlierReadStillWorks(t *testing.T) {
 	})
 }
 
+func TestNotFoundIsAnEventsOwnUnlessItMeetsEveryRead(t *testing.T) {
+	story(t, outage.Options{}, func(t *testing.T, s *system) {
+		notFound := failure.New(failure.Retry, failure.NotFound, errors.New("HTTP 404"))
+		require.Same(t, notFound, s.gate.Do(t.Context(), s.read(notFound)))
+		s.succeeds(1, latency)
+		requireAll(t, failure.Retry, s.start(100, s.read(notFound))())
+		require.Zero(t, s.logs.Len())
+
+		s.breakFor(time.Hour, notFound)
+		s.succeeds(10, time.Hour+6*time.Minute)
+		require.Equal(t, 2, s.logs.Len())
+	})
+}
+
 func TestOneLostReplyChargesNobody(t *testing.T) {
 	story(t, outage.Options{}, func(_ *testing.T, s *system) {
 		s.succeeds(1, latency)

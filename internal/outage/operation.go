@@ -166,7 +166,7 @@ func (t *Turn) end(err error) {
 	case failure.Ambiguous:
 		g.answered = g.answered || t.start > g.quietMark
 		o.streak++
-		if t.start > o.changedAt && (t.Probe || o.streak >= suspiciousStreak || failed.RetryAfter > 0) {
+		if t.start > o.changedAt && (t.Probe || o.streak >= suspiciousStreak && o.repeatable == nil || failed.RetryAfter > 0) {
 			o.pause(failed, false)
 		}
 		g.keepQuiet(failed.RetryAfter)

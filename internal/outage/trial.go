@@ -53,8 +53,8 @@ func (t *Turn) check(ctx context.Context, control func(context.Context) error) F
 	case err == nil:
 		o.worked(start)
 		return Works
-	case remembered && !isSystems(err):
-		// What was read then is gone now, which says nothing about the system.
+	case remembered && !isSystems(err) && !isNotFound(err):
+		// The system refuses that one read now, which says nothing about the others.
 		o.repeatable = nil
 		return Unknown
 	}
