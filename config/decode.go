@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +19,9 @@ import (
 
 // maxValues bounds what YAML's aliases can expand to.
 const maxValues = 100_000
+
+// pasted matches what would silently become part of an unquoted value.
+var pasted = regexp.MustCompile(`^[\pZ\p{Cf}“”„‘’‚]|[\pZ\p{Cf}]$`)
 
 // written is a value as the user wrote it. Its node is nil if they left it out.
 type written struct {
@@ -90,7 +94,7 @@ func (d *decoder) decode(target reflect.Value, key string, value written, declar
 
 // fromText reads a variable or a default. A list or a section is in YAML's one-line form.
 func (d *decoder) fromText(text string, from origin, key string, typ reflect.Type) written {
-	value := written{node: &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}, from: from}
+	value := written{node: &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: text}, from: from}
 	if typ.Kind() == reflect.Pointer {
 		typ = typ.Elem()
 	}
@@ -112,6 +116,8 @@ func (d *decoder) single(target reflect.Value, key string, value written, declar
 		d.refuse(value, key, "has no value; give it one or remove the key")
 	case !value.is(yaml.ScalarNode):
 		d.refuse(value, key, "takes a single value, not a list or a section")
+	case value.node.Style == 0 && pasted.MatchString(value.node.Value):
+		d.refuse(value, key, "begins or ends with a space or a typographic quote, as text pasted from a document does; remove it, or put the value in straight quotes")
 	default:
 		text := value.node.Value
 		// A path in a variable is relative to the working directory, as the shell's own are.

@@ -58,7 +58,8 @@ func EnvName(key string) string { return EnvPrefix + envWord(key) }
 func (e *environment) lookup(key string) (string, bool) {
 	name := EnvName(key)
 	e.asked[name] = true
-	return e.values.GetString(name), e.values.IsSet(name)
+	// A file of variables saved on Windows, or a secret made with echo, adds a line end.
+	return strings.TrimRight(e.values.GetString(name), "\r\n"), e.values.IsSet(name)
 }
 
 // below returns the rest of the name of each variable that lies within key.

@@ -21,7 +21,7 @@ func setVariables(t *testing.T, variables map[string]string) {
 func TestTheEnvironmentAloneIsAConfiguration(t *testing.T) {
 	setVariables(t, map[string]string{
 		"KAFKA_BROKERS": "a:1,b:2", "SOURCES_IPM_URL": "http://ipm", "SOURCES_IPM_PROXY_URL": "http://proxy", "SOURCES_ICS_MOTOR_URL": "http://ics",
-		"FSCD_URL": "http://sap", "FSCD_DUPLICATE_ID": "ZFSCD", "FSCD_DUPLICATE_NUMBER": "042",
+		"FSCD_URL": "http://sap", "FSCD_DUPLICATE_ID": "ZFSCD", "FSCD_DUPLICATE_NUMBER": "042\r",
 		"PAYMENT_RETURNS_TOPIC": "returns", "MAPPING": "here/mapping.yaml",
 	})
 

@@ -115,6 +115,12 @@ func syntaxProblem(path string, err error) Problem {
 			problem.Line, problem.Message = line, message
 		}
 	}
+	switch {
+	case strings.Contains(problem.Message, "cannot start any token"):
+		problem.Message += ": indent with spaces, not tabs, and put a value that begins with `, @ or % in quotes"
+	case strings.Contains(problem.Message, "expected ':'"):
+		problem.Message += ": a colon and an ordinary space must follow each key"
+	}
 	return problem
 }
 

@@ -116,12 +116,14 @@ log: verbose
 func TestFilesThatAreNoConfiguration(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
-		"kafka:\n\tgroup: a":                "config.yaml:2: found character that cannot start any token",
-		"kafka: {}\n---\nretry: {}":         "config.yaml:2: a second YAML document",
-		"- kafka":                           "config.yaml:1: takes keys with values",
-		strings.Repeat("# comment\n", 2e5):  "config.yaml: is larger than 1.0 MiB",
-		"log: " + strings.Repeat("[", 20e3): "exceeded max depth",
-		"log: &log {<<: *log, levl: info}":  `did you mean "level"?`,
+		"kafka:\n\tgroup: a":                   "config.yaml:2: found character that cannot start any token: indent with spaces",
+		"fscd: {duplicate: {id: “ZFSCD”}}":     "fscd.duplicate.id begins or ends with a space or a typographic quote",
+		"fscd: {duplicate: {id: ZFSCD\u00a0}}": "fscd.duplicate.id begins or ends with a space",
+		"kafka: {}\n---\nretry: {}":            "config.yaml:2: a second YAML document",
+		"- kafka":                              "config.yaml:1: takes keys with values",
+		strings.Repeat("# comment\n", 2e5):     "config.yaml: is larger than 1.0 MiB",
+		"log: " + strings.Repeat("[", 20e3):    "exceeded max depth",
+		"log: &log {<<: *log, levl: info}":     `did you mean "level"?`,
 	} {
 		_, err := Parse(text)
 		assert.ErrorContains(t, err, want)

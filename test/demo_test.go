@@ -103,6 +103,7 @@ func TestDemoRefusesAFileThatItCannotPlay(t *testing.T) {
 	assert.Equal(t, 1, unknownTopic.Code)
 	assert.Contains(t, unknownTopic.Stderr, `line 2: the topic "ipm.event" is none of`)
 	assert.Equal(t, 2, overwrite.Code)
+	assert.Contains(t, harness.Spawn(t, []string{"demo", "--input", savedFile(t, "empty.jsonl", "")}).Wait().Stderr, "holds no event")
 }
 
 func TestSimulateServesWhatRunNeedsAndTakesOrders(t *testing.T) {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,7 +31,26 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(a.snapshotsCommand())
 	root.AddCommand(a.versionCommand())
 
+	groupCommands(root)
 	return root
+}
+
+// groupCommands sorts the help by what a user is about to do.
+func groupCommands(root *cobra.Command) {
+	for _, group := range [][]string{
+		{"Try it:", "demo", "simulate"},
+		{"Set up:", "doctor", "mapping", "token"},
+		{"Run:", "run", "outbox", "integrity", "snapshots"},
+		{"Operate:", "status", "dlq", "pause", "resume", "repost"},
+	} {
+		title, names := group[0], group[1:]
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, command := range root.Commands() {
+			if slices.Contains(names, command.Name()) {
+				command.GroupID = title
+			}
+		}
+	}
 }
 
 // markStart lets Run tell a wrong call, which cobra refuses before a command

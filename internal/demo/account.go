@@ -29,10 +29,10 @@ type Account struct {
 	// Unfinished counts the events that were neither posted nor parked for good when nothing moved any more.
 	Unfinished int
 
-	events, objects, calls int
-	protocol               string
-	took                   time.Duration
-	counts                 map[string]int
+	events, objects int
+	protocol        string
+	took            time.Duration
+	counts          map[string]int
 	// notes tell of each line that was not simply posted.
 	notes [][]string
 }
@@ -49,9 +49,8 @@ const (
 )
 
 func newAccount(d *Demo, events int, fates []fate, took time.Duration) *Account {
-	stats := d.FSCD.Stats()
 	a := &Account{
-		Items: d.FSCD.Items(), events: events, objects: len(d.FSCD.Objects()), calls: stats.ObjectCalls + stats.ItemCalls + stats.LookUpCalls,
+		Items: d.FSCD.Items(), events: events, objects: len(d.FSCD.Objects()),
 		protocol: strings.ToUpper(d.Config.FSCD.Protocol), took: took, counts: map[string]int{unfinished: events - len(fates)},
 	}
 	firstLine, held := map[fscd.Identity]int{}, heldLanes{}
@@ -107,8 +106,7 @@ func (a *Account) Write(to io.Writer) error {
 	}
 	err := errors.Join(counts.Flush(), writeSome(out, []string{"LINE", "KEY", "OUTCOME", "WHY"}, 0, a.notes[:min(len(a.notes), notesShown)], len(a.notes)))
 
-	fmt.Fprintf(out, "\nAfter %s, FS-CD holds %s and %s.\n",
-		output.Count(a.calls, "call"), output.Count(a.objects, "insurance object"), output.Count(len(a.Items), "item"))
+	fmt.Fprintf(out, "\nFS-CD holds %s and %s.\n", output.Count(a.objects, "insurance object"), output.Count(len(a.Items), "item"))
 	fields := []string{"GPART", "VTREF", "POSNR", "GSFNR", "HVORG", "TVORG", "FAEDN", "AMOUNT_TOTAL", "CURR"}
 	items := make([][]string, min(len(a.Items), itemsShown))
 	for i := range items {

@@ -55,6 +55,9 @@ func Start(ctx context.Context, options Options) (*Demo, error) {
 
 // Play runs an adapter until each line is posted or parked for good.
 func (d *Demo) Play(ctx context.Context, lines []input.Line) (*Account, error) {
+	if len(lines) == 0 {
+		return nil, errors.New("the input file holds no event")
+	}
 	if err := d.Check(lines); err != nil {
 		return nil, err
 	}

@@ -42,9 +42,12 @@ type tracker struct {
 	// latest may know an event before published does.
 	latest map[journal.ID]outcome
 	moved  time.Time
+	// done counts the first published events that are settled, which they then stay.
+	done int
+	held heldLanes
 }
 
-func newTracker() *tracker { return &tracker{latest: map[journal.ID]outcome{}} }
+func newTracker() *tracker { return &tracker{latest: map[journal.ID]outcome{}, held: heldLanes{}} }
 
 func (t *tracker) observe(seen stream.Outcome) *kafka.Record {
 	latest := outcome{result: seen.Result, err: seen.Err}
@@ -91,9 +94,9 @@ func (t *tracker) settle(ctx context.Context) error {
 func (t *tracker) settled() (settled bool, moved time.Time) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	held := heldLanes{}
-	for _, event := range t.published {
-		if event.outcome = t.latest[event.id]; !held.settled(event) {
+	for ; t.done < len(t.published); t.done++ {
+		event := t.published[t.done]
+		if event.outcome = t.latest[event.id]; !t.held.settled(event) {
 			return false, t.moved
 		}
 	}
