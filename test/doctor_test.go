@@ -89,6 +89,17 @@ func TestDoctorGoesOnPastABrokenMappingAndBroker(t *testing.T) {
 	assert.Contains(t, failed["fscd"], "not a login page")
 }
 
+func TestDoctorFindsAMappingThatChangesWhatIdentifiesAnItem(t *testing.T) {
+	t.Parallel()
+	env := harness.Start(t, kafkatest.Embedded(t))
+	env.Run().Stop()
+	require.Empty(t, failures(t, env))
+
+	env.EditMapping("digits(item.id, 12)", "digits(item.id, 10)")
+
+	assert.Regexp(t, `(?s)POSNR.*mapping accept`, failures(t, env)["mapping"])
+}
+
 func TestDoctorFindsTheDuplicateMessage(t *testing.T) {
 	t.Parallel()
 	for _, protocol := range []string{"rest", "soap"} {

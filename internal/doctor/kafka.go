@@ -12,8 +12,10 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/adapter/stream"
 	"github.com/fscd-adapter/fscd-adapter/config"
 	"github.com/fscd-adapter/fscd-adapter/internal/assembly"
+	"github.com/fscd-adapter/fscd-adapter/internal/board"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 	"github.com/fscd-adapter/fscd-adapter/internal/output"
+	"github.com/fscd-adapter/fscd-adapter/internal/reload"
 	"github.com/fscd-adapter/fscd-adapter/mapping"
 )
 
@@ -43,7 +45,7 @@ func checkKafka(ctx context.Context, options Options, rules *mapping.Mapping) Fi
 	if rights.Failed() {
 		return slices.Concat(found, rights, skipped("topics", "the rights are there"))
 	}
-	return slices.Concat(found, rights, checkTopics(cfg, topics, observed), checkStart(ctx, client, cfg, topics))
+	return slices.Concat(found, rights, checkTopics(cfg, topics, observed), checkStart(ctx, client, cfg, topics), checkIdentities(ctx, board.New(client, cfg.Group), rules))
 }
 
 // checkBrokers tries the configured brokers, and then those that they name, which are the ones that count.
@@ -142,4 +144,20 @@ func checkStart(ctx context.Context, client sarama.Client, cfg config.Kafka, top
 		}
 	}
 	return found
+}
+
+// checkIdentities finds a mapping that run would refuse, because FS-CD would no longer know a repeated event.
+func checkIdentities(ctx context.Context, shared *board.Board, rules *mapping.Mapping) Findings {
+	var changes []string
+	err := shared.Refresh(ctx)
+	if err == nil {
+		changes, err = reload.Changes(shared, rules)
+	}
+	if len(changes) > 0 && err == nil {
+		err = &reload.IdentityError{Changes: changes}
+	}
+	if err != nil {
+		return Findings{{Status: Fail, Check: "mapping", Detail: err.Error()}}
+	}
+	return nil
 }

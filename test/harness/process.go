@@ -74,9 +74,12 @@ func SpawnBinary(t testing.TB, args ...string) *Process {
 	return p
 }
 
-// build builds the binary with Go's default flags, since a release's would compile every library again.
-// It lies in the checkout's .cache, where Go replaces it only when it is stale.
+// build returns FSCD_TEST_BINARY, or else builds the binary: with Go's default flags, since a release's
+// would compile every library again, and into the checkout's .cache, where Go replaces it only when it is stale.
 var build = sync.OnceValues(func() (string, error) {
+	if given := os.Getenv("FSCD_TEST_BINARY"); given != "" {
+		return given, nil
+	}
 	module, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
 		return "", err
