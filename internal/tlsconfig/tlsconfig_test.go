@@ -1,6 +1,7 @@
 package tlsconfig
 
 import (
+	"encoding/pem"
 	"os"
 	"path/filepath"
 	"strings"
@@ -40,7 +41,9 @@ func TestFilesSavedOnWindowsGiveTheSameTrust(t *testing.T) {
 
 func TestEncryptedKeyIsNamed(t *testing.T) {
 	t.Parallel()
-	encrypted := strings.NewReplacer("PRIVATE KEY-----\n", "ENCRYPTED PRIVATE KEY-----\n", "\nMI", "\nXX").Replace
+	encrypted := func(string) string {
+		return string(pem.EncodeToMemory(&pem.Block{Type: "ENCRYPTED PRIVATE KEY", Bytes: []byte("cipher text")}))
+	}
 	pair := tlstest.NewAuthority(t).Issue("adapter")
 	_, err := New(config.TLS{CertFile: pair, KeyFile: joined(t, encrypted, pair)})
 	require.ErrorContains(t, err, "the key is encrypted")
