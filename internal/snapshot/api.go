@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/fscd-adapter/fscd-adapter/internal/failure"
 	"github.com/fscd-adapter/fscd-adapter/internal/server"
@@ -25,18 +26,10 @@ func ParseTransaction(text string) (int64, error) {
 // API answers with a snapshot as a bare JSON document.
 func API(snapshots *store.Store) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		transaction := store.Newest
-		for name, values := range r.URL.Query() {
-			// A mistyped parameter must not get the newest snapshot instead of the one meant.
-			if name != "transaction" || len(values) > 1 {
-				server.WriteError(w, http.StatusBadRequest, "the only parameter is one transaction")
-				return
-			}
-			var err error
-			if transaction, err = ParseTransaction(values[0]); err != nil {
-				server.WriteError(w, http.StatusBadRequest, "transaction "+err.Error())
-				return
-			}
+		transaction, err := transactionOf(r.URL.RawQuery)
+		if err != nil {
+			server.WriteError(w, http.StatusBadRequest, "the only parameter is transaction, which "+err.Error())
+			return
 		}
 		document, found, err := snapshots.Get(r.Context(), r.PathValue("root"), transaction)
 		if err != nil {
@@ -47,6 +40,18 @@ func API(snapshots *store.Store) http.Handler {
 		w.Header().Set("Snapshot-Transaction", strconv.FormatInt(found, 10))
 		_, _ = w.Write(document) // an error means that the client has gone
 	})
+}
+
+// transactionOf is strict, so that a mistyped query does not get the newest snapshot instead of the one meant.
+func transactionOf(query string) (int64, error) {
+	if query == "" {
+		return store.Newest, nil
+	}
+	number, named := strings.CutPrefix(query, "transaction=")
+	if !named {
+		number = ""
+	}
+	return ParseTransaction(number)
 }
 
 func statusOf(err error) int {
