@@ -70,7 +70,7 @@ func TestExamplePostsFromSnapshotsOnceAndWithoutTheSource(t *testing.T) {
 		for _, item := range env.FSCD.Items() {
 			var row []string
 			for _, field := range want[0] {
-				row = append(row, item[field])
+				row = append(row, item.Get(field))
 			}
 			got = append(got, row)
 		}
