@@ -21,7 +21,7 @@ import (
 
 // Sections are the parts of the configuration that the adapter needs, for config.Load.
 func Sections() []string {
-	return []string{"kafka", "sources", "fscd", "retry", "mapping_reload", "payment_returns?", "integrity?"}
+	return []string{"kafka", "sources", "fscd", "retry", "mapping_reload", "payment_returns?", "integrity?", "snapshots?", "s3?"}
 }
 
 // Options are what an Adapter is made from.
@@ -60,7 +60,7 @@ func New(ctx context.Context, options Options) (*Adapter, error) {
 		return nil, err
 	}
 	a := &Adapter{options: options, observers: slices.Clone(options.Observers)}
-	return a, a.build(ctx, a.watchMapping, a.addHandler, a.addReceipts, a.addEngine)
+	return a, a.build(ctx, a.watchMapping, a.addSnapshots, a.addHandler, a.addReceipts, a.addEngine)
 }
 
 // DryRun reads and maps the backlog. It neither posts nor commits.
@@ -76,7 +76,7 @@ func DryRun(ctx context.Context, options Options, progress func(read int)) (adap
 // newReader returns an Adapter that can read details and map them, and no more.
 func newReader(ctx context.Context, options Options) (*Adapter, error) {
 	a := &Adapter{options: options}
-	return a, a.build(ctx, a.loadMapping, func(context.Context) error { return a.newHandler(nil) })
+	return a, a.build(ctx, a.loadMapping, a.addSnapshots, func(context.Context) error { return a.newHandler(nil) })
 }
 
 func (a *Adapter) build(ctx context.Context, steps ...func(context.Context) error) error {

@@ -177,6 +177,21 @@ paths:
       responses:
         "200": {description: The verdict, content: {application/json: {schema: {$ref: "#/components/schemas/Integrity"}}}}
         default: *error
+  /snapshots/{root}:
+    get:
+      operationId: getSnapshot
+      summary: A root's snapshot. Only `snapshots run` serves this path
+      parameters:
+        - {name: root, in: path, required: true, schema: {type: string}}
+        - {name: transaction, in: query, description: The newest if left out, schema: {type: integer, format: int64, minimum: 0}}
+      responses:
+        "200":
+          description: The bare document, with its numbers as the source wrote them
+          headers: {Snapshot-Transaction: {description: Its transaction, schema: {type: integer, format: int64}}}
+          content: {application/json: {schema: {type: object, additionalProperties: true}}}
+        "404": *error
+        "410": *error
+        default: *error
 
 components:
   securitySchemes:

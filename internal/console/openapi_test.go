@@ -12,6 +12,8 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/stretchr/testify/require"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/snapshot"
 )
 
 var description = sync.OnceValues(func() (*openapi3.T, error) { return openapi3.NewLoader().LoadFromData(openAPI) })
@@ -38,7 +40,7 @@ func TestOpenAPIFileIsValidAndHasExactlyTheRoutes(t *testing.T) {
 	for _, route := range new(Console).apiRoutes() {
 		served = append(served, route.pattern)
 	}
-	require.ElementsMatch(t, served, documented)
+	require.ElementsMatch(t, append(served, snapshot.Route), documented)
 }
 
 func TestOpenAPIFileHasExactlyTheParameters(t *testing.T) {
