@@ -1,0 +1,272 @@
+package test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/fscd-adapter/fscd-adapter/adapter/sourcetest"
+	"github.com/fscd-adapter/fscd-adapter/fscd"
+	"github.com/fscd-adapter/fscd-adapter/fscd/fscdtest"
+	"github.com/fscd-adapter/fscd-adapter/internal/desk"
+	"github.com/fscd-adapter/fscd-adapter/internal/journal"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka/kafkatest"
+	"github.com/fscd-adapter/fscd-adapter/internal/landscape"
+	"github.com/fscd-adapter/fscd-adapter/test/harness"
+)
+
+var (
+	chaosSeed   = flag.Uint64("chaos.seed", 1, "seed of the events and the faults")
+	chaosEvents = flag.Int("chaos.events", 6000, "number of events")
+	chaosKills  = flag.Int("chaos.kills", 4, "number of kill -9")
+)
+
+const chaosSession = 3 * time.Second
+
+// chaos drives three adapter processes through faults in a seeded order. The
+// sleeps here shape the faults; nothing that is asserted depends on them.
+type chaos struct {
+	*harness.Env
+
+	t        *testing.T
+	random   *rand.Rand
+	server   *kafkatest.Server
+	desk     *desk.Desk
+	adapters [3]*harness.Process
+	done     map[string]int
+
+	events []sourcetest.Event
+	ids    map[string]journal.ID
+	// refused are the events that FS-CD rejects from the start, by the identity of one of their items.
+	refused map[journal.ID]fscd.Identity
+	// rejected are those identities until an operator has the cause mended.
+	rejected sync.Map
+	// discarding are the events that an operator tried to discard.
+	discarding map[journal.ID]bool
+}
+
+func TestChaosLosesDoublesAndReordersNothing(t *testing.T) {
+	// Not parallel: it starts a broker and three processes of its own.
+	sabotage(t)
+	server := kafkatest.NewServer(t)
+	server.Start()
+	c := &chaos{
+		t: t, random: rand.New(rand.NewPCG(*chaosSeed, 0)), server: server, done: map[string]int{},
+		ids: map[string]journal.ID{}, refused: map[journal.ID]fscd.Identity{}, discarding: map[journal.ID]bool{},
+		Env: harness.Start(t, server.Broker, func(o *landscape.Options) { o.Partitions = 6 }),
+	}
+	c.Set("kafka.session_timeout", chaosSession.String())
+	c.Set("log.level", "warn")
+	c.FSCD.Configure(func(o *fscdtest.Options) { o.CallLatency, o.MaxCalls = 20*time.Millisecond, 0 })
+	c.FSCD.Reject(fscdtest.Rejection{Match: func(row fscd.Row) bool {
+		_, rejected := c.rejected.Load(row.Identity())
+		return rejected
+	}})
+	var err error
+	c.desk, err = desk.Open(c.Config().Kafka)
+	require.NoError(t, err)
+	defer c.desk.Close()
+	for i := range c.adapters {
+		c.adapters[i] = c.RunBinary()
+	}
+	c.awaitRunning()
+
+	faults := c.plan()
+	events := sourcetest.Mixed(*chaosSeed, *chaosEvents)
+	for i, fault := range faults {
+		c.publish(events[i*len(events)/len(faults) : (i+1)*len(events)/len(faults)])
+		c.pause(0, 300*time.Millisecond)
+		fault()
+		c.operate()
+	}
+	c.settle()
+	c.check()
+}
+
+// plan returns the faults in their order. Even the shortest run has each kind.
+func (c *chaos) plan() []func() {
+	var faults []func()
+	add := func(name string, count int, fault func()) {
+		for range max(count, 1) {
+			faults = append(faults, func() {
+				c.done[name]++
+				fault()
+			})
+		}
+	}
+	add("kills", *chaosKills, c.kill)
+	add("freezes", *chaosKills/5, c.freeze)
+	add("clean restarts", *chaosKills/5, func() {
+		i := c.random.IntN(len(c.adapters))
+		require.Zero(c.t, c.adapters[i].AwaitReady().Stop().Code)
+		c.adapters[i] = c.RunBinary()
+	})
+	add("broker crashes", *chaosKills/25, func() {
+		c.awaitRunning() // an adapter that finds no broker at its start exits
+		c.server.Crash()
+		c.server.Start()
+	})
+	add("spells of lost replies", *chaosKills/3, func() { c.FSCD.FailNext(1+c.random.IntN(3), fscdtest.CommitThenDropReply()) })
+	add("FS-CD outages", *chaosKills/5, func() {
+		c.FSCD.Fail(fscdtest.Status([]int{http.StatusServiceUnavailable, http.StatusInternalServerError}[c.random.IntN(2)]))
+		c.pause(500*time.Millisecond, 2*time.Second)
+		c.FSCD.Recover()
+	})
+	add("source outages", *chaosKills/10, func() {
+		c.IPM.Fail(fscdtest.Status(http.StatusServiceUnavailable))
+		c.pause(500*time.Millisecond, 2*time.Second)
+		c.IPM.Recover()
+	})
+	add("changes of gateway", *chaosKills/5, func() {
+		naming, noLookUp := []fscdtest.Naming{fscdtest.NameRowAndV1, fscdtest.NameV1, fscdtest.NameNothing}[c.random.IntN(3)], c.random.IntN(3) == 0
+		c.FSCD.Configure(func(o *fscdtest.Options) { o.Naming, o.NoLookUp = naming, noLookUp && naming != fscdtest.NameNothing })
+	})
+	c.random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
+	return faults
+}
+
+func (c *chaos) pause(least, most time.Duration) {
+	time.Sleep(least + time.Duration(c.random.Int64N(int64(most-least))))
+}
+
+func (c *chaos) awaitRunning() {
+	for _, adapter := range c.adapters {
+		adapter.AwaitReady()
+	}
+}
+
+// awaitCall returns when FS-CD takes an item, so that the next fault meets work in flight.
+func (c *chaos) awaitCall() {
+	before := c.FSCD.ItemCount()
+	for deadline := time.Now().Add(2 * chaosSession); c.FSCD.ItemCount() == before && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
+}
+
+func (c *chaos) kill() {
+	i := c.random.IntN(len(c.adapters))
+	c.awaitCall()
+	c.adapters[i].Signal(os.Kill)
+	c.adapters[i].Wait()
+	c.adapters[i] = c.RunBinary()
+}
+
+// freeze stops a process, mostly for so long that it loses its partitions.
+func (c *chaos) freeze() {
+	frozen := c.adapters[c.random.IntN(len(c.adapters))]
+	c.awaitCall()
+	frozen.Signal(syscall.SIGSTOP)
+	if c.done["freezes"]%4 == 0 {
+		c.pause(0, chaosSession)
+	} else {
+		c.pause(3*chaosSession/2, 2*chaosSession)
+	}
+	c.operate()
+	frozen.Signal(syscall.SIGCONT)
+}
+
+// publish makes FS-CD refuse one event in 200.
+func (c *chaos) publish(events []sourcetest.Event) {
+	refused := map[int]fscd.Identity{}
+	for i, event := range events {
+		if items := event.Items(); len(items) > 0 && c.random.IntN(200) == 0 {
+			refused[i] = items[c.random.IntN(len(items))].Identity()
+			c.rejected.Store(refused[i], true)
+		}
+	}
+	for i, record := range c.Publish(events...) {
+		id := journal.ID{Topic: record.Topic, Partition: record.Partition, Position: journal.Position(record.Offset)}
+		c.ids[events[i].ID] = id
+		if identity, ok := refused[i]; ok {
+			c.refused[id] = identity
+		}
+	}
+	c.events = append(c.events, events...)
+}
+
+func (c *chaos) deadLetters() []desk.Event {
+	listing, err := c.desk.List(c.t.Context(), desk.Filter{}, desk.Page{})
+	require.NoError(c.t, err)
+	return listing.Events
+}
+
+// operate replays, mends and replays, discards, or leaves each open dead letter.
+func (c *chaos) operate() {
+	var replays, discards []journal.ID
+	for _, letter := range c.deadLetters() {
+		_, stillRejected := c.rejected.Load(c.refused[letter.ID])
+		switch choice := c.random.IntN(8); {
+		case choice == 0:
+			replays = append(replays, letter.ID)
+		case choice <= 2 && !c.discarding[letter.ID]:
+			c.rejected.Delete(c.refused[letter.ID])
+			replays = append(replays, letter.ID)
+		case choice == 3 && stillRejected:
+			c.discarding[letter.ID] = true
+			discards = append(discards, letter.ID)
+		}
+	}
+	order := journal.Order{Who: "chaos", Why: "test"}
+	selection, err := c.desk.SelectIDs(c.t.Context(), replays...)
+	require.NoError(c.t, err)
+	_, err = c.desk.Replay(c.t.Context(), selection, desk.Replay{Order: order}, desk.Watch{})
+	require.NoError(c.t, err)
+	selection, err = c.desk.SelectIDs(c.t.Context(), discards...)
+	require.NoError(c.t, err)
+	_, err = c.desk.Discard(c.t.Context(), selection, order, desk.Watch{})
+	require.NoError(c.t, err)
+}
+
+// settle lets the adapters finish, with one more round of the operator's so that even a short run has some.
+func (c *chaos) settle() {
+	c.FSCD.Configure(func(o *fscdtest.Options) { o.Naming, o.NoLookUp = fscdtest.NameRowAndV1, false })
+	for posted := -1; posted != c.FSCD.ItemCount(); time.Sleep(time.Second) { // a long run's backlog can outlast AwaitIdle's patience
+		posted = c.FSCD.ItemCount()
+	}
+	c.AwaitIdle()
+	c.operate()
+	c.AwaitIdle()
+}
+
+// check knows what must be in FS-CD from the dead letters and the history alone.
+func (c *chaos) check() {
+	history, err := c.desk.History(c.t.Context(), desk.HistoryFilter{}, desk.Page{})
+	require.NoError(c.t, err)
+	discarded := map[journal.ID]bool{}
+	for _, action := range history.Actions {
+		c.done[fmt.Sprintf("%s %s", action.Verb, action.Outcome)]++
+		if action.Verb == journal.Discard && action.Outcome == journal.Applied {
+			require.True(c.t, c.discarding[*action.Event], "nobody discarded %s", action.Event)
+			discarded[*action.Event] = true
+		}
+	}
+	type key struct{ topic, key string }
+	held, waiting := map[key]journal.Position{}, 0
+	for _, letter := range c.deadLetters() {
+		require.Contains(c.t, c.refused, letter.ID, "a fault of the systems made a dead letter: %s", letter.Error)
+		require.NotContains(c.t, held, key{letter.Topic, letter.Key}, "an event overtook a dead letter and failed")
+		held[key{letter.Topic, letter.Key}] = letter.ID.Position
+		waiting += letter.Waiting
+	}
+	expected := func(event sourcetest.Event) bool {
+		id := c.ids[event.ID]
+		head, isHeld := held[key{id.Topic, event.Key}]
+		return !discarded[id] && (!isHeld || id.Position < head)
+	}
+
+	require.NoError(c.t, sourcetest.CheckLedger(c.FSCD, c.events, expected))
+	posted := len(slices.DeleteFunc(slices.Clone(c.events), func(e sourcetest.Event) bool { return !expected(e) }))
+	require.Equal(c.t, len(c.events), posted+len(held)+waiting+len(discarded), "every event is posted, dead, waiting or discarded")
+	require.NotEmpty(c.t, history.Actions)
+	c.t.Logf("seed %d: %d events: %d posted (%d items), %d open dead letters, %d behind them, %d discarded; %v",
+		*chaosSeed, len(c.events), posted, c.FSCD.ItemCount(), len(held), waiting, len(discarded), c.done)
+}

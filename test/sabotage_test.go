@@ -1,0 +1,56 @@
+package test
+
+import (
+	"encoding/json"
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+var chaosBreak = flag.String("chaos.break", "", "build the adapters with this defect, so that the chaos test must fail: watermark, order or parking")
+
+type defect struct{ file, right, wrong string }
+
+var defects = map[string]defect{
+	// Commits what was fetched rather than what is finished.
+	"watermark": {"machine.go", "mark = first.event.Offset", "_ = first"},
+	// Lets a key's later events pass its parked ones.
+	"order": {"machine.go", "s.lane = m.lane(key)", "if l := m.lanes[key]; l != nil && l.parked > 0 { key.alone = position }; s.lane = m.lane(key)"},
+	// Forgets after a restart the events that only waited.
+	"parking": {"machine.go", "if !s.state().Open() {", "if !s.state().Open() || s.standing == nil {"},
+}
+
+func (d defect) apply(t *testing.T) (path, source string) {
+	path, err := filepath.Abs(filepath.Join("..", "adapter", "stream", d.file))
+	require.NoError(t, err)
+	right, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.Equal(t, 1, strings.Count(string(right), d.right), "%s has changed", d.file)
+	return path, strings.Replace(string(right), d.right, d.wrong, 1)
+}
+
+// sabotage makes the build of the binary overlay one file of the engine with a defective copy.
+func sabotage(t *testing.T) {
+	if *chaosBreak == "" {
+		return
+	}
+	require.Contains(t, defects, *chaosBreak)
+	path, source := defects[*chaosBreak].apply(t)
+	broken, overlay := filepath.Join(t.TempDir(), "broken.go"), filepath.Join(t.TempDir(), "overlay.json")
+	replacements, err := json.Marshal(map[string]map[string]string{"Replace": {path: broken}})
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(broken, []byte(source), 0o600))
+	require.NoError(t, os.WriteFile(overlay, replacements, 0o600))
+	t.Setenv("GOFLAGS", "-buildvcs=false -overlay="+overlay)
+}
+
+func TestTheChaosTestsDefectsStillFitTheEngine(t *testing.T) {
+	t.Parallel()
+	for _, d := range defects {
+		d.apply(t)
+	}
+}
