@@ -65,7 +65,6 @@ func TestChaosLosesDoublesAndReordersNothing(t *testing.T) {
 		Env: harness.Start(t, server.Broker, func(o *landscape.Options) { o.Partitions = 6 }),
 	}
 	c.Set("kafka.session_timeout", chaosSession.String())
-	c.Set("log.level", "warn")
 	c.FSCD.Configure(func(o *fscdtest.Options) { o.CallLatency, o.MaxCalls = 20*time.Millisecond, 0 })
 	c.FSCD.Reject(fscdtest.Rejection{Match: func(row fscd.Row) bool {
 		_, rejected := c.rejected.Load(row.Identity())
