@@ -56,8 +56,8 @@ func readFile(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// Editors add a byte order mark and line ends, and neither is part of the secret.
-	value := strings.Trim(strings.TrimPrefix(string(content), "\ufeff"), "\r\n")
+	// Editors add a byte order mark, line ends and trailing blanks, and none is part of the secret.
+	value := strings.TrimRight(strings.TrimLeft(string(content), "\ufeff\r\n"), " \t\r\n")
 	switch {
 	case len(content) > maxFileBytes:
 		err = fmt.Errorf("is larger than %d KiB", maxFileBytes>>10)

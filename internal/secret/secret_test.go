@@ -22,7 +22,7 @@ func fileWith(t *testing.T, content string) (Secret, string) {
 func TestSecretComesFromEachSource(t *testing.T) {
 	t.Setenv("SAP_PASSWORD", " hunter 2\n")
 	sources := []Secret{" hunter 2", "env:SAP_PASSWORD"}
-	for _, saved := range []string{" hunter 2", " hunter 2\n", " hunter 2\r\n\r\n", "\ufeff hunter 2\r\n"} {
+	for _, saved := range []string{" hunter 2", " hunter 2\n", " hunter 2\r\n\r\n", " hunter 2 \n  \n", "\ufeff hunter 2\r\n"} {
 		source, _ := fileWith(t, saved)
 		sources = append(sources, source)
 	}
