@@ -25,7 +25,7 @@ type composeService struct {
 // onThisHost turns the compose network's names and ports into loopback and ports that are free.
 func onThisHost(t *testing.T, broker string) *strings.Replacer {
 	t.Helper()
-	pairs := []string{"kafka:9092", broker, "kafka:", "127.0.0.1:", "simulators:", "127.0.0.1:", "0.0.0.0", "127.0.0.1"}
+	pairs := []string{"kafka:9092", broker, "simulators:", "127.0.0.1:", "0.0.0.0", "127.0.0.1"}
 	for _, port := range []string{"8081", "8082", "8083", "8084"} {
 		free, err := net.Listen("tcp", "127.0.0.1:0")
 		require.NoError(t, err)
