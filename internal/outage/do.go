@@ -1,6 +1,7 @@
 package outage
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -49,12 +50,11 @@ func (g *Gate) do(ctx context.Context, call Call, patient bool) error {
 				return verdict
 			}
 		}
-		result := call.Run(context.WithoutCancel(ctx))
 		var finding Finding
-		finding, last = turn.conclude(ctx, call, result)
+		finding, last = turn.conclude(ctx, call, call.Run(context.WithoutCancel(ctx)))
 		g.freeSlot()
-		if !isSystems(last) || isNotFound(result) && finding == Works {
-			return result
+		if !isSystems(last) {
+			return last
 		}
 		if verdict := trial.Alone(&turn, last, finding); verdict != nil {
 			return verdict
@@ -70,6 +70,7 @@ func (t *Turn) conclude(ctx context.Context, call Call, err error) (Finding, err
 	o, g := t.operation, t.operation.gate
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	result := err
 	if isNotFound(err) && o.repeatable != nil {
 		// A proxy that has lost its system answers 404 to everything.
 		err = relabel(failure.Of(err), failure.Ambiguous)
@@ -84,6 +85,10 @@ func (t *Turn) conclude(ctx context.Context, call Call, err error) (Finding, err
 	case failure.Is(err, failure.Outage) && t.Probe && !t.fresh && o.repeatable != nil:
 		// The probe may be the one event that the system turns away.
 		finding = t.check(ctx, nil)
+	}
+	if isNotFound(result) && finding == Works && t.fresh && o.changedAt < t.start {
+		// One control is enough, unless an outage may have ended between the call and it.
+		return finding, result
 	}
 	return finding, err
 }
@@ -111,5 +116,5 @@ func (t *Turn) awaitWitness(ctx context.Context, cause *failure.Error) {
 
 // Interrupted is the failure of work that was not begun because ctx has ended.
 func Interrupted(ctx context.Context) error {
-	return failure.New(failure.Interrupted, failure.Unclassified, ctx.Err())
+	return failure.New(failure.Interrupted, failure.Unclassified, cmp.Or(ctx.Err(), context.Canceled))
 }

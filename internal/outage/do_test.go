@@ -201,6 +201,28 @@ func TestNotFoundIsAnEventsOwnUnlessItMeetsEveryRead(t *testing.T) {
 	})
 }
 
+func TestOutageThatEndsBetweenAProbeAndItsControlChargesNobody(t *testing.T) {
+	for name, err := range map[string]error{"500": err500, "404": failure.New(failure.Retry, failure.NotFound, errors.New("HTTP 404"))} {
+		t.Run(name, func(t *testing.T) {
+			story(t, outage.Options{}, func(t *testing.T, s *system) {
+				s.succeeds(1, latency)
+				s.breakFor(time.Hour, err)
+				first := s.start(1, s.read(nil))
+				time.Sleep(time.Minute)
+
+				probe := s.read(nil)
+				run := probe.Run
+				probe.Run = func(ctx context.Context) error {
+					defer s.breakFor(0, nil)
+					return run(ctx)
+				}
+
+				require.NoError(t, errors.Join(s.gate.Do(t.Context(), probe), first()[0]))
+			})
+		})
+	}
+}
+
 func TestOneLostReplyChargesNobody(t *testing.T) {
 	story(t, outage.Options{}, func(_ *testing.T, s *system) {
 		s.succeeds(1, latency)
