@@ -75,7 +75,9 @@ func (a *app) runSnapshots(ctx context.Context, cfg *config.Config, snapshots *s
 			defer subscription.Close()
 			consumers = append(consumers, subscription.Engine(cfg.Kafka, cfg.Snapshots.EventsTopic))
 		}
-		if err := service.Prepare(ctx); err != nil {
+		if err := service.Prepare(ctx); ctx.Err() != nil {
+			return nil
+		} else if err != nil {
 			return err
 		}
 		srv.Handle(snapshot.Route, login.Viewer, snapshot.API(snapshots))

@@ -18,6 +18,12 @@ import (
 // ErrStoreBehind is the refusal to build on a store that lacks what the group has consumed.
 var ErrStoreBehind = errors.New("the snapshot store lacks what the group has already consumed")
 
+const (
+	oneDatabase = "several instances need one PostgreSQL database"
+	// joinTime is how long an instance that has claimed the group may take to show as its member.
+	joinTime = 30 * time.Second
+)
+
 // admission decides at start whether the group may build on a store.
 type admission struct {
 	client     sarama.Client
@@ -33,7 +39,7 @@ type admission struct {
 // admit returns the progress to go on from, once Kafka has it.
 func (a *admission) admit(ctx context.Context) (progress, error) {
 	// Kafka is read first. Running instances move both on, and the store first.
-	recorded, err := a.progress.read(ctx)
+	recorded, end, err := a.progress.last(ctx)
 	if err != nil {
 		return progress{}, err
 	}
@@ -51,7 +57,23 @@ func (a *admission) admit(ctx context.Context) (progress, error) {
 	if err := a.check(ctx, recorded, now.Position); err != nil {
 		return now, err
 	}
-	return now, a.progress.write(ctx, now)
+	return a.claim(ctx, now, end)
+}
+
+// claim makes the store the group's, unless an instance with another store has written at offset first.
+func (a *admission) claim(ctx context.Context, mine progress, offset int64) (progress, error) {
+	if err := a.progress.write(ctx, mine); err != nil {
+		return mine, err
+	}
+	first, err := a.progress.at(ctx, offset)
+	if err != nil {
+		return mine, err
+	}
+	if first.Store == mine.Store {
+		return *first, nil
+	}
+	// Or this instance would find its own record at its next start.
+	return mine, errors.Join(fmt.Errorf("%w: another instance has just started on another store, and %s", ErrStoreBehind, oneDatabase), a.progress.write(ctx, *first))
 }
 
 // check looks at a store that Kafka has no record of, or a later one.
@@ -72,9 +94,9 @@ func (a *admission) check(ctx context.Context, recorded *progress, position stor
 	if fresh, err := a.startsAfresh(ctx, recorded); fresh || err != nil {
 		return err
 	}
-	return fmt.Errorf("%w: %s. Point snapshots.database at the right store; several instances need one PostgreSQL database. "+
+	return fmt.Errorf("%w: %s. Point snapshots.database at the right store; %s. "+
 		"To rebuild, stop all instances and reset the offsets of group %s to the start of %s. "+
-		"After a restore, reset them to before the backup and start once with --accept-store %s", ErrStoreBehind, found, a.consumer.Group(), a.topic, word)
+		"After a restore, reset them to before the backup and start once with --accept-store %s", ErrStoreBehind, found, oneDatabase, a.consumer.Group(), a.topic, word)
 }
 
 // startsAfresh reports whether the group is going to read every change that any store has had.
@@ -102,6 +124,9 @@ func (a *admission) startsAfresh(ctx context.Context, recorded *progress) (bool,
 		return true, nil
 	}
 	// An instance that is running on the other store would take some of them.
+	if recorded.Commits == 0 && time.Since(recorded.written) < joinTime {
+		return false, nil
+	}
 	admin, err := sarama.NewClusterAdminFromClient(a.client) // closing it would close the client
 	if err != nil {
 		return false, err

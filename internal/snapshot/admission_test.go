@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/IBM/sarama"
 	"github.com/stretchr/testify/require"
@@ -110,13 +111,30 @@ func TestSecondInstanceWithAFileOfItsOwnIsRefused(t *testing.T) {
 	t.Parallel()
 	s := smallSite(t)
 	stop := s.start()
-	kafkatest.Eventually(t, "the first has joined", s.service.Ready)
+	first := s.service
 	s.loseStore()
+	require.ErrorIs(t, s.prepare(), ErrStoreBehind, "the first is about to join")
 
-	require.ErrorIs(t, s.prepare(), ErrStoreBehind)
+	kafkatest.Eventually(t, "the first has joined", first.Ready)
+	claim := s.broker.ReadAll(ProgressTopic(s.options.Kafka.Group).Name)[0]
+	claim.Time = time.Now().Add(-time.Hour)
+	s.broker.Publish(claim)
+	require.ErrorIs(t, s.prepare(), ErrStoreBehind, "the first is at work")
 
 	stop()
 	require.NoError(t, s.prepare(), "nothing was consumed, so nothing is lacking")
+}
+
+func TestOfTwoStoresThatClaimAtOnceTheFirstWins(t *testing.T) {
+	t.Parallel()
+	s := smallSite(t)
+	require.NoError(t, s.prepare())
+	log := &progressLog{client: s.service.client, topic: ProgressTopic(s.options.Kafka.Group).Name}
+
+	_, err := (&admission{progress: log}).claim(t.Context(), progress{Position: store.Position{Store: "second"}}, 0)
+
+	require.ErrorIs(t, err, ErrStoreBehind)
+	require.NoError(t, s.prepare())
 }
 
 func TestOffsetsPastDeadLettersAndNullsAreNoReasonToRefuse(t *testing.T) {
@@ -150,8 +168,9 @@ func TestProgressFormat(t *testing.T) {
 	log := &progressLog{client: s.service.client, topic: ProgressTopic(s.options.Kafka.Group).Name}
 
 	s.broker.Publish(kafkatest.Record(log.topic, "store", `{"version":1,"store":"a","commits":7,"eventsFrom":[3,0]}`))
-	read, err := log.read(t.Context())
+	read, _, err := log.last(t.Context())
 	require.NoError(t, err)
+	read.written = time.Time{}
 	require.Equal(t, &progress{Version: 1, Position: store.Position{Store: "a", Commits: 7}, EventsFrom: []int64{3, 0}}, read)
 
 	s.broker.Publish(kafkatest.Record(log.topic, "store", `{"version":2}`))

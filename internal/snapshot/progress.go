@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/IBM/sarama"
 
@@ -22,6 +23,8 @@ type progress struct {
 	store.Position
 	// EventsFrom is, for each partition of changes, the first offset that gives an event.
 	EventsFrom []int64 `json:"eventsFrom,omitempty"`
+
+	written time.Time
 }
 
 // progressLog is the compacted topic whose last record is the group's progress.
@@ -48,19 +51,27 @@ func (l *progressLog) write(ctx context.Context, reached progress) error {
 	return kafka.Append(ctx, l.client, kafka.Record{Topic: l.topic, Key: []byte("store"), Value: value})
 }
 
-// read returns nil if the group has never run.
-func (l *progressLog) read(ctx context.Context) (*progress, error) {
+// last returns the group's progress, which is nil if it has never run, and the offset after it.
+func (l *progressLog) last(ctx context.Context) (*progress, int64, error) {
 	end, err := kafka.Offset(ctx, l.client, l.topic, 0, sarama.OffsetNewest)
 	if err != nil || end == 0 {
-		return nil, err
+		return nil, 0, err
 	}
-	var last progress
-	_, err = kafka.Scan(ctx, l.client, l.topic, 0, end-1, end, func(record *kafka.Record) error { return json.Unmarshal(record.Value, &last) })
+	found, err := l.at(ctx, end-1)
+	return found, end, err
+}
+
+func (l *progressLog) at(ctx context.Context, offset int64) (*progress, error) {
+	var found progress
+	_, err := kafka.Scan(ctx, l.client, l.topic, 0, offset, offset+1, func(record *kafka.Record) error {
+		found.written = record.Time
+		return json.Unmarshal(record.Value, &found)
+	})
 	if err != nil {
 		return nil, fmt.Errorf("topic %s: %w", l.topic, err)
 	}
-	if last.Version != progressVersion {
-		return nil, fmt.Errorf("topic %s has format version %d, and this release reads %d: upgrade fscd-adapter", l.topic, last.Version, progressVersion)
+	if found.Version != progressVersion {
+		return nil, fmt.Errorf("topic %s has format version %d, and this release reads %d: upgrade fscd-adapter", l.topic, found.Version, progressVersion)
 	}
-	return &last, nil
+	return &found, nil
 }
