@@ -39,7 +39,7 @@ linters:
         leaves-import-no-service:
           files: &leaves
             - "**/config/*.go"
-            - "**/internal/{blob,board,failure,httpclient,journal,kafka,outage,output,secret,suggest}/*.go"
+            - "**/internal/{blob,board,failure,httpclient,journal,kafka,lease,outage,output,secret,suggest}/*.go"
             - "!$test"
           deny: *services
         leaves-import-no-layer:

@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/fscd-adapter/fscd-adapter/internal/failure"
+	"github.com/fscd-adapter/fscd-adapter/internal/lease"
 	"github.com/fscd-adapter/fscd-adapter/internal/outage"
 )
 
@@ -198,7 +199,8 @@ func (c *call) result() string {
 
 // startSpan makes the call a child of its first traced event, with links to the others.
 func (c *call) startSpan() (context.Context, trace.Span) {
-	ctx := context.Background()
+	// The lanes of one call are those of one group member, and share its lease.
+	ctx := lease.With(context.Background(), lease.Of(c.parts[0].lane.ctx))
 	var links []trace.Link
 	for o := range c.events {
 		if span := o.event().Trace; span.IsSampled() {

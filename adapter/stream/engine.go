@@ -120,7 +120,7 @@ func (e *Engine) Run(ctx context.Context) error {
 			err = e.consume(ctx, client, shared)
 		}
 		e.joined.Store(false)
-		if needsOperator(err) {
+		if kafka.NeedsOperator(err) {
 			return err
 		}
 		if ctx.Err() != nil {
@@ -133,11 +133,6 @@ func (e *Engine) Run(ctx context.Context) error {
 		_ = kafka.Sleep(ctx, waits.NextBackOff())
 	}
 	return nil
-}
-
-func needsOperator(err error) bool {
-	_, mendable := errors.AsType[*kafka.FixError](err)
-	return mendable || kafka.Denied(err)
 }
 
 // consume is a member of the group until ctx ends or something fails.

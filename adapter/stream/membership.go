@@ -4,32 +4,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/IBM/sarama"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/lease"
 )
-
-// lease is how long the group's coordinator will leave this member its partitions.
-type lease struct {
-	epoch time.Time
-	// until counts from epoch on the monotonic clock, which goes on while a process is stopped.
-	until atomic.Int64
-}
-
-func (l *lease) held() bool { return time.Since(l.epoch) < time.Duration(l.until.Load()) }
 
 // permission is the context of a handler. It ends with a revoke, the brake or the lease.
 type permission struct {
 	context.Context
 
 	cancel context.CancelFunc
-	lease  *lease
+	lease  *lease.Lease
 }
 
-// Err looks at the clock itself: in a process that was frozen, a call could start before a timer fires.
+// Err notices a lapsed lease at once, with no timer.
 func (p *permission) Err() error {
-	if !p.lease.held() {
+	if !p.lease.Held() {
 		p.cancel()
 	}
 	return p.Context.Err()
@@ -37,7 +29,7 @@ func (p *permission) Err() error {
 
 // confirmMembership sends a heartbeat of its own, since sarama does not tell when one succeeds.
 func (s *session) confirmMembership() {
-	sent := time.Since(s.lease.epoch)
+	sent := time.Now()
 	timeout := s.engine.options.Kafka.SessionTimeout
 	_ = s.withCoordinator(func(coordinator *sarama.Broker) (sarama.KError, error) {
 		response, err := coordinator.Heartbeat(&sarama.HeartbeatRequest{
@@ -48,7 +40,7 @@ func (s *session) confirmMembership() {
 		}
 		if errors.Is(response.Err, sarama.ErrNoError) {
 			// The margin lets a call that starts now reach its system while the partition is still ours.
-			s.lease.until.Store(int64(sent + timeout - timeout/10))
+			s.lease.HoldUntil(sent.Add(timeout - timeout/10))
 		}
 		return response.Err, nil
 	})

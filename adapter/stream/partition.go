@@ -12,6 +12,7 @@ import (
 
 	"github.com/fscd-adapter/fscd-adapter/internal/failure"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+	"github.com/fscd-adapter/fscd-adapter/internal/lease"
 )
 
 // partition connects the machine of one source partition to Kafka, the clock and the handler.
@@ -209,9 +210,9 @@ func (p *partition) permit(braked bool) {
 		if p.permission != nil && (braked || p.permission.Err() != nil) {
 			p.withdraw()
 		}
-		if p.permission == nil && !braked && p.session.lease.held() && p.owned.Err() == nil {
-			ctx, cancel := context.WithCancel(p.owned)
-			p.permission = &permission{Context: ctx, cancel: cancel, lease: &p.session.lease}
+		if p.permission == nil && !braked && p.session.lease.Held() && p.owned.Err() == nil {
+			ctx, cancel := context.WithCancel(lease.With(p.owned, p.session.lease))
+			p.permission = &permission{Context: ctx, cancel: cancel, lease: p.session.lease}
 		}
 	})
 }

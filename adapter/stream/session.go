@@ -14,6 +14,7 @@ import (
 
 	"github.com/fscd-adapter/fscd-adapter/internal/board"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+	"github.com/fscd-adapter/fscd-adapter/internal/lease"
 )
 
 // tick is how often a session commits, confirms its membership, and looks for
@@ -34,7 +35,7 @@ type session struct {
 
 	member     string
 	generation int32
-	lease      lease
+	lease      *lease.Lease
 	resume     map[string]map[int32]int64
 	handlers   map[string]Handler
 	loops      sync.WaitGroup
@@ -48,10 +49,9 @@ type session struct {
 
 func newSession(ctx context.Context, e *Engine, client sarama.Client, shared *board.Board) *session {
 	s := &session{
-		engine: e, client: client, board: shared,
+		engine: e, client: client, board: shared, lease: lease.New(),
 		resume: map[string]map[int32]int64{}, handlers: map[string]Handler{}, partitions: map[*partition]bool{},
 	}
-	s.lease.epoch = time.Now()
 	s.ctx, s.cancel = context.WithCancel(ctx)
 	return s
 }
@@ -60,7 +60,7 @@ func newSession(ctx context.Context, e *Engine, client sarama.Client, shared *bo
 func (s *session) end(err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if !errors.Is(err, errRejoin) && !errors.Is(err, context.Canceled) && (s.failure == nil || needsOperator(err)) {
+	if !errors.Is(err, errRejoin) && !errors.Is(err, context.Canceled) && (s.failure == nil || kafka.NeedsOperator(err)) {
 		s.failure = err
 	}
 	s.cancel()
@@ -117,7 +117,7 @@ func (s *session) Setup(group sarama.ConsumerGroupSession) error {
 		}
 	})
 	s.every(tick, func() {
-		if err := s.commit(s.owned()...); needsOperator(err) {
+		if err := s.commit(s.owned()...); kafka.NeedsOperator(err) {
 			s.end(err)
 		} else if err != nil {
 			e.log.Debug("offsets are not committed", zap.Error(err))

@@ -48,7 +48,7 @@ func newHTTPClient(endpoint config.Endpoint, trust config.TLS, redactor *redacto
 		}
 	}
 	return &http.Client{
-		Transport: transport,
+		Transport: leasedTransport{transport},
 		// A POST answered 302 would become a GET, and the login page would look like success.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}, nil

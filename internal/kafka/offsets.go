@@ -48,25 +48,22 @@ func OffsetAt(ctx context.Context, client sarama.Client, topic string, partition
 // For a missing topic the error is sarama.ErrUnknownTopicOrPartition.
 func Partitions(client sarama.Client, topic string) (int32, error) {
 	// The client's own refresh would retry a missing topic for most of a second.
-	broker := client.LeastLoadedBroker()
-	if broker == nil {
-		var err error
-		if broker, err = client.RefreshController(); err != nil {
-			return 0, fmt.Errorf("topic %s: %w", topic, err)
+	if broker := client.LeastLoadedBroker(); broker != nil {
+		response, err := broker.GetMetadata(sarama.NewMetadataRequest(client.Config().Version, []string{topic}))
+		if err == nil && len(response.Topics) == 1 {
+			if refusal := response.Topics[0].Err; !errors.Is(refusal, sarama.ErrNoError) {
+				return 0, fmt.Errorf("topic %s: %w", topic, refusal)
+			}
+			return int32(len(response.Topics[0].Partitions)), nil
 		}
-	}
-	response, err := broker.GetMetadata(sarama.NewMetadataRequest(client.Config().Version, []string{topic}))
-	switch {
-	case err != nil:
 		_ = broker.Close() // sarama reconnects only a closed broker
-	case len(response.Topics) != 1:
-		err = sarama.ErrIncompleteResponse
-	case !errors.Is(response.Topics[0].Err, sarama.ErrNoError):
-		err = response.Topics[0].Err
-	default:
-		return int32(len(response.Topics[0].Partitions)), nil
 	}
-	return 0, fmt.Errorf("topic %s: %w", topic, err)
+	// That broker has gone or restarted. The refresh tries them all.
+	if err := client.RefreshMetadata(topic); err != nil {
+		return 0, fmt.Errorf("topic %s: %w", topic, err)
+	}
+	partitions, err := client.Partitions(topic)
+	return int32(len(partitions)), err
 }
 
 // Committed returns a group's offset, or NoOffset, for each of a topic's first partitions.
