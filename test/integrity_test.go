@@ -87,10 +87,8 @@ func TestLossAtEveryStageIsFoundAndRecovered(t *testing.T) {
 	assert.Equal(t, []string{"committed", "in-kafka", "dead", "discarded"}, stages)
 }
 
-// Whichever way an event is lost, its object is sent unless a later event has written that same object.
-func TestRecoveredEventSetsNoObjectBack(t *testing.T) {
-	t.Parallel()
-	var policy, claim []sourcetest.Event
+// eventPairs returns two editings that leave a policy's object in different states, and two events of a claim for different objects.
+func eventPairs() (policy, claim []sourcetest.Event) {
 	byKey := map[string][]sourcetest.Event{}
 	for _, event := range sourcetest.Mixed(3, 400) {
 		if byKey[event.Key] = append(byKey[event.Key], event); len(byKey[event.Key]) != 2 {
@@ -103,6 +101,34 @@ func TestRecoveredEventSetsNoObjectBack(t *testing.T) {
 			policy = byKey[event.Key]
 		}
 	}
+	return policy, claim
+}
+
+func TestObjectIsRestoredWhenANewEventSlipsInBeforeTheRecoveredOne(t *testing.T) {
+	t.Parallel()
+	s := newAuditedSite(t)
+	s.useOutbox(postgrestest.Database(t))
+	s.Set("integrity.recoveries", "1")
+	policy, _ := eventPairs()
+	s.witness()
+	s.commit(everyEvent, policy[0])
+	copied := s.Broker.Await(s.Topic(harness.IPM), 1)[0]
+
+	// The copy, which says that no later event has written the object, arrives after one that has.
+	s.skip()
+	s.Publish(policy[1])
+	s.Broker.Publish(copied)
+	s.Run()
+	s.awaitGaps(nil)
+
+	s.requireBooked(policy)
+	assert.Len(t, s.FSCD.ObjectLog(), 3)
+}
+
+// Whichever way an event is lost, its object is sent unless a later event has written that same object.
+func TestRecoveredEventSetsNoObjectBack(t *testing.T) {
+	t.Parallel()
+	policy, claim := eventPairs()
 	lost, later := []sourcetest.Event{policy[0], claim[0]}, []sourcetest.Event{policy[1], claim[1]}
 
 	for _, stage := range []summary.Stage{summary.NeverReachedKafka, summary.NeverProcessed} {

@@ -146,6 +146,9 @@ func (t *term) check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := t.recoverer.Audit(ctx, result); err != nil {
+		return err
+	}
 	recovered := t.recoverer.Recover(ctx, result)
 	if err := result.Save(ctx); err != nil {
 		return errors.Join(recovered, err)

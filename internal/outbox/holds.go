@@ -12,6 +12,9 @@ const (
 	lastRetry = time.Minute
 	// retriesAtOnce keeps a great many held rows from delaying the others.
 	retriesAtOnce = 500
+	// singleHolds is how many keys are held one by one before a topic that takes no row is held
+	// as a whole. Every poll names what is held, and a missing topic can have a million keys.
+	singleHolds = 1000
 )
 
 // holds are the rows that cannot be published, by id. Each is the first
@@ -19,9 +22,15 @@ const (
 type holds struct {
 	log  *zap.Logger
 	rows map[string]*hold
+	// topics has those with a held row, and says whether all their rows are held.
+	topics map[string]bool
 }
 
+// exclusions are what a poll leaves out.
+type exclusions struct{ ids, keys, topics []string }
+
 type hold struct {
+	topic   string
 	key     []byte
 	aborted bool
 	wait    time.Duration
@@ -31,9 +40,17 @@ type hold struct {
 // add holds a row, or puts off its next try.
 func (h *holds) add(refused refusal, now time.Time) {
 	held, known := h.rows[refused.ID]
+	_, watched := h.topics[refused.Topic]
+	if !known && watched && len(h.rows) >= singleHolds && topicsFault(refused.Err) {
+		h.topics[refused.Topic] = true
+		return
+	}
 	if !known {
-		held = &hold{wait: firstRetry}
+		held = &hold{topic: refused.Topic, wait: firstRetry}
 		h.rows[refused.ID] = held
+		if !watched {
+			h.topics[refused.Topic] = false
+		}
 		h.log.Error("outbox row cannot be published, and holds its key until it is mended or deleted",
 			zap.String("row", refused.ID), zap.String("topic", refused.Topic), zap.ByteString("key", refused.Key),
 			zap.Int("bytes", len(refused.Payload)), zap.Error(refused.Err))
@@ -43,7 +60,9 @@ func (h *holds) add(refused refusal, now time.Time) {
 	held.key, held.aborted, held.due = refused.Key, refused.aborted, now.Add(held.wait)
 }
 
+// release also frees the row's topic. If that still takes no row, the next poll finds out.
 func (h *holds) release(id string) {
+	delete(h.topics, h.rows[id].topic)
 	delete(h.rows, id)
 	h.log.Info("outbox row no longer holds its key", zap.String("row", id))
 }
@@ -60,12 +79,17 @@ func (h *holds) due(now time.Time) (ids []string) {
 	return ids
 }
 
-func (h *holds) list() (keys, ids []string) {
+func (h *holds) list() (excluded exclusions) {
 	for id, held := range h.rows {
-		ids = append(ids, id)
+		excluded.ids = append(excluded.ids, id)
 		if held.key != nil {
-			keys = append(keys, string(held.key))
+			excluded.keys = append(excluded.keys, string(held.key))
 		}
 	}
-	return keys, ids
+	for topic, whole := range h.topics {
+		if whole {
+			excluded.topics = append(excluded.topics, topic)
+		}
+	}
+	return excluded
 }

@@ -81,10 +81,24 @@ func (p *publisher) publish(ctx context.Context, rows []Row) (sent []Row, refuse
 		}
 		// A broker refuses a whole batch, so only a row that fails alone is to blame.
 		for _, failure := range failed {
-			if suspects[failure.ID] {
+			if topicsFault(failure.Err) {
+				blameTopic(failure, rows, faults)
+			} else if suspects[failure.ID] {
 				faults[failure.ID] = failure
 			}
 			suspects[failure.ID] = true
+		}
+	}
+}
+
+// blameTopic spares each other row of the topic an aborted transaction of its own.
+func blameTopic(failure refusal, rows []Row, faults map[string]refusal) {
+	if _, blamed := faults[failure.ID]; blamed {
+		return
+	}
+	for _, row := range rows {
+		if row.Topic == failure.Topic {
+			faults[row.ID] = refusal{Row: row, Err: failure.Err, aborted: true}
 		}
 	}
 }
@@ -204,9 +218,12 @@ func blame(err error, chunk []Row) (refused []refusal, _ error) {
 	return refused, nil
 }
 
+func topicsFault(err error) bool {
+	return errors.Is(err, sarama.ErrUnknownTopicOrPartition) || errors.Is(err, sarama.ErrInvalidTopic) ||
+		errors.Is(err, sarama.ErrTopicAuthorizationFailed)
+}
+
 func rowsFault(err error) bool {
-	return slices.ContainsFunc([]error{
-		sarama.ErrMessageSizeTooLarge, sarama.ErrMessageSetSizeTooLarge, sarama.ErrInvalidRecord, sarama.ErrInvalidTopic,
-		sarama.ErrUnknownTopicOrPartition, sarama.ErrTopicAuthorizationFailed,
-	}, func(fault error) bool { return errors.Is(err, fault) })
+	return topicsFault(err) || errors.Is(err, sarama.ErrInvalidRecord) ||
+		errors.Is(err, sarama.ErrMessageSizeTooLarge) || errors.Is(err, sarama.ErrMessageSetSizeTooLarge)
 }

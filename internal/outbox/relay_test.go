@@ -110,6 +110,23 @@ func TestRowThatCannotBePublishedHoldsOnlyItsKey(t *testing.T) {
 	kafkatest.Eventually(t, "no held key", func() bool { return testutil.ToFloat64(relay.metrics.heldKeys) == 0 })
 }
 
+func TestBacklogForAMissingTopicIsHeldAsAWhole(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	const rows, keys = 6000, 3000
+	other := s.topic
+	s.topic = kafkatest.Unique("late")
+	s.insertNumbers(1, rows, keys)
+	s.exec(insertRow, other, "free", `1`)
+
+	s.relay()
+	s.broker.Await(other, 1)
+	assert.Equal(t, singleHolds, s.logs.FilterMessageSnippet("cannot be published").Len())
+	s.broker.CreateTopic(s.topic, 3, nil)
+
+	s.requireNumbers(rows, keys)
+}
+
 func TestBatchBeyondATopicsLimitHoldsNothing(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

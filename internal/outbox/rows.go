@@ -30,14 +30,15 @@ const selectRows = `SELECT {id}::text, coalesce({topic}::text, ''), {key}::text,
 // pending returns the first unpublished rows that nothing holds. It asks for
 // what is unpublished, never for what follows the last row, so a row whose
 // transaction commits late is found like any other.
-func (s *Session) pending(ctx context.Context, limit int, heldKeys, heldIDs []string) ([]Row, error) {
-	if len(heldIDs) == 0 {
+func (s *Session) pending(ctx context.Context, limit int, held exclusions) ([]Row, error) {
+	if len(held.ids) == 0 {
 		return s.rows(ctx, selectRows+`WHERE {published_at} IS NULL ORDER BY o.{order} LIMIT $1`, limit)
 	}
 	return s.rows(ctx, selectRows+`WHERE {published_at} IS NULL
 		AND ({key} IS NULL OR {key}::text NOT IN (SELECT unnest($2::text[])))
 		AND {id}::text NOT IN (SELECT unnest($3::text[]))
-		ORDER BY o.{order} LIMIT $1`, limit, heldKeys, heldIDs)
+		AND coalesce({topic}::text, '') NOT IN (SELECT unnest($4::text[]))
+		ORDER BY o.{order} LIMIT $1`, limit, held.keys, held.ids, held.topics)
 }
 
 // unpublished returns those of the rows that are still there and unpublished.

@@ -29,15 +29,14 @@ type turn struct {
 func newTurn(options Options, metrics *metrics, session *Session, publisher *publisher) *turn {
 	return &turn{
 		cfg: options.Outbox, metrics: metrics, session: session, publisher: publisher,
-		holds: holds{log: options.Log, rows: map[string]*hold{}}, batchRows: 64,
+		holds: holds{log: options.Log, rows: map[string]*hold{}, topics: map[string]bool{}}, batchRows: 64,
 	}
 }
 
 func (t *turn) run(ctx context.Context) error {
 	for ctx.Err() == nil {
 		began := time.Now()
-		keys, ids := t.holds.list()
-		rows, err := t.session.pending(ctx, t.batchRows, keys, ids)
+		rows, err := t.session.pending(ctx, t.batchRows, t.holds.list())
 		if err != nil {
 			return err
 		}
@@ -104,8 +103,11 @@ func (t *turn) retryHeld(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A row whose key was changed is not the first of that key for sure, so it queues again.
-	rows = slices.DeleteFunc(rows, func(row Row) bool { return string(row.Key) != string(t.holds.rows[row.ID].key) })
+	// A row that was given another key or topic may not be the first there, so it queues again.
+	rows = slices.DeleteFunc(rows, func(row Row) bool {
+		was := t.holds.rows[row.ID]
+		return string(row.Key) != string(was.key) || row.Topic != was.topic
+	})
 	held, err := t.publish(ctx, rows)
 	if err != nil {
 		return err

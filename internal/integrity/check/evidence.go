@@ -9,7 +9,8 @@ import (
 
 // evidence is what the receipts of the window say.
 type evidence struct {
-	settled map[lake.Fingerprint]struct{}
+	// settled has the SeenAt of each event's last final receipt.
+	settled map[lake.Fingerprint]lake.Micros
 	parked  map[lake.Fingerprint]parking
 	// parkedAt finds a parked event by its record. An operator may correct
 	// its payload, and the final receipt then has another id.
@@ -28,11 +29,6 @@ type origin struct {
 	topic, key string
 }
 
-func (e *evidence) settles(event lake.Fingerprint) bool {
-	_, settled := e.settled[event]
-	return settled
-}
-
 // readReceipts reads the new receipts, and as many older ones as may belong to
 // rows that are new: the witnesses do not keep step with each other.
 func (r *Result) readReceipts(ctx context.Context) (*evidence, error) {
@@ -44,7 +40,7 @@ func (r *Result) readReceipts(ctx context.Context) (*evidence, error) {
 		}
 	}
 
-	e := &evidence{settled: map[lake.Fingerprint]struct{}{}, parked: map[lake.Fingerprint]parking{}, parkedAt: map[origin]lake.Fingerprint{}}
+	e := &evidence{settled: map[lake.Fingerprint]lake.Micros{}, parked: map[lake.Fingerprint]parking{}, parkedAt: map[origin]lake.Fingerprint{}}
 	for fingerprint, open := range r.open {
 		if open.Parked != "" {
 			e.parkedAt[origin{open.Position, open.Topic, open.Key}] = fingerprint
@@ -63,9 +59,9 @@ func (e *evidence) add(row *lake.Outcome) {
 	fingerprint, at := row.Fingerprint(), origin{row.Position, row.Topic, row.Key}
 	first, wasParked := e.parkedAt[at]
 	if row.Final() {
-		e.settled[fingerprint] = struct{}{}
+		e.settled[fingerprint] = row.SeenAt
 		if wasParked {
-			e.settled[first] = struct{}{}
+			e.settled[first] = row.SeenAt
 			delete(e.parked, first)
 			delete(e.parkedAt, at)
 		}

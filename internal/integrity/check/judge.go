@@ -12,7 +12,11 @@ import (
 // judge closes the events that are accounted for, and gives each other its stage.
 func (r *Result) judge(receipts *evidence) {
 	for fingerprint, open := range r.open {
-		if receipts.settles(fingerprint) || r.excused(open) {
+		settled := receipts.settled[fingerprint] > open.OwedAfter
+		if settled && open.Recoveries > 0 {
+			r.Recovered = append(r.Recovered, open)
+		}
+		if settled || r.excused(open) {
 			delete(r.open, fingerprint)
 			continue
 		}
@@ -20,10 +24,8 @@ func (r *Result) judge(receipts *evidence) {
 		if ok && (open.Parked == "" || open.Position == parked.Position || parked.result != string(stream.Waiting)) {
 			open.InKafka, open.Position, open.Parked, open.Reason = true, parked.Position, parked.result, parked.reason
 		}
-		if stage, witness := open.suspicion(); open.Stage != "" || r.saw(witness, open) {
-			if stage != open.Stage {
-				open.Stage, open.Note = stage, ""
-			}
+		if stage, witness := open.suspicion(); stage != open.Stage && (open.Stage != "" || r.saw(witness, open)) {
+			open.Stage, open.Note = stage, ""
 		}
 	}
 }
@@ -74,6 +76,12 @@ func (r *Result) Gaps() []*Open {
 
 // Find returns an event if it is open.
 func (r *Result) Find(event lake.Event) *Open { return r.open[event.Fingerprint()] }
+
+// Reopen makes a posted event a gap again, until a receipt that is newer than this check.
+func (r *Result) Reopen(open *Open) {
+	open.Stage, open.OwedAfter = summary.NeverProcessed, r.Progress[lake.Receipts].Stored
+	r.open[open.Fingerprint()] = open
+}
 
 // Close takes out an event that is accounted for in another way than by a receipt.
 func (r *Result) Close(open *Open) { delete(r.open, open.Fingerprint()) }

@@ -74,14 +74,15 @@ func readHistory(ctx context.Context, l *lake.Lake, result *check.Result, gaps [
 	if err != nil {
 		return nil, err
 	}
+	place := 0
 	return h, lake.Read(ctx, l, lake.Receipts, since(lake.Receipts, from), func(row *lake.Receipt) error {
 		found := h.event(&row.Sighting)
 		if found == nil {
 			return nil
 		}
 		found.settled, found.parked = found.settled || row.Final(), !row.Final()
-		if row.Object != "" {
-			found.object = row.Object
+		if place++; row.Object != "" {
+			found.object, found.wrote = row.Object, place
 		}
 		if found.original == nil && !row.Late {
 			found.original = new(row.Position)

@@ -23,6 +23,8 @@ type event struct {
 
 	settled, parked bool
 	object          string
+	// wrote is the place among all receipts of the last one that names the object.
+	wrote int
 	// underWay says that the adapter has yet to deliver the latest record, or has been asked to.
 	underWay bool
 	// givenUp says that no recovery will send the event any more.
@@ -89,4 +91,21 @@ func (l lane) superseded(lost *event, by way) (objects []string, wait string) {
 	}
 	slices.Sort(objects)
 	return objects, ""
+}
+
+// overwritten returns the newest event of the recovered event's object, if the recovered event wrote after it.
+func (l lane) overwritten(recovered *event) (newest *event) {
+	for _, other := range l {
+		if recovered.object == "" || other.object != recovered.object || compare(other, recovered) <= 0 {
+			continue
+		}
+		if newest == nil || compare(other, newest) > 0 {
+			newest = other
+		}
+	}
+	// One that is not settled writes its object again by itself.
+	if newest == nil || newest.wrote > recovered.wrote || !newest.settled {
+		return nil
+	}
+	return newest
 }

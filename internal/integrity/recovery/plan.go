@@ -76,7 +76,7 @@ func (r *round) planLane(events lane, gaps []*check.Open, canRepublish bool) (st
 	slices.SortStableFunc(gaps, func(a, b *check.Open) int { return compare(lost[a], lost[b]) })
 	for _, gap := range gaps {
 		by := r.way(gap)
-		if lost[gap].settled {
+		if lost[gap].settled && gap.OwedAfter == 0 {
 			r.result.Close(gap)
 			continue
 		}

@@ -50,7 +50,8 @@ type round struct {
 	records map[*check.Open]kafka.Record
 }
 
-// Recover sends the result's lost events again and notes that in the result. The caller saves it afterwards.
+// Recover sends the result's lost events again and notes that in the result. The caller
+// calls Audit before, and saves the result afterwards, also after an error.
 func (r *Recoverer) Recover(ctx context.Context, result *check.Result) error {
 	if now := time.Now(); result.Behind(lake.Kafka, now) || result.Behind(lake.Receipts, now) {
 		return nil // the events may have arrived meanwhile

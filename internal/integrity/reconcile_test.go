@@ -1,0 +1,54 @@
+package integrity
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fscd-adapter/fscd-adapter/fscd"
+	"github.com/fscd-adapter/fscd-adapter/internal/integrity/lake"
+	"github.com/fscd-adapter/fscd-adapter/internal/integrity/lake/laketest"
+)
+
+func TestItemsCountOnceOnTheirFirstDayAndErrorsDoNotCancelOut(t *testing.T) {
+	t.Parallel()
+	day := func(n int) time.Time { return time.Date(2025, 3, n, 0, 0, 0, 0, time.UTC) }
+	posted := func(at time.Time, posnr, code string, cents int64) lake.Receipt {
+		row := lake.Receipt{Items: []lake.Item{{POSNR: posnr, CCODE: code, Currency: "EUR", Amount: 100 * cents}}}
+		row.HappenedAt = lake.At(at)
+		return row
+	}
+	l := laketest.At(t, t.TempDir())
+	laketest.Round(t, l, lake.Receipts, lake.At(day(1)), posted(day(1), "before", "0100", 1))
+	laketest.Round(t, l, lake.Receipts, lake.At(day(2)), posted(day(2), "before", "0100", 1), posted(day(2), "a", "0100", 1000), posted(day(2), "b", "0100", 2000))
+	// The witness was down for weeks.
+	laketest.Round(t, l, lake.Receipts, lake.At(day(30)),
+		posted(day(3), "a", "0100", 1000), posted(day(4).Add(-time.Microsecond), "c", "0200", -5), posted(day(4), "after", "0100", 1))
+	to, err := ParseEnd("2025-03-03", time.Now())
+	require.NoError(t, err)
+
+	var differing []string
+	totals, err := (&Reconciliation{
+		From: day(2), To: to, PerCall: 2,
+		LookUp: func(_ context.Context, identities []fscd.Identity) (rows []fscd.Row, _ error) {
+			assert.LessOrEqual(t, len(identities), 2)
+			for _, identity := range identities {
+				if amount, held := map[string]string{"a": "20.00", "b": "10.00"}[identity.POSNR]; held {
+					rows = append(rows, fscd.Row{{Field: "POSNR", Value: identity.POSNR}, {Field: "AMOUNT_TOTAL", Value: amount}, {Field: "CURR", Value: "EUR"}})
+				}
+			}
+			return rows, nil
+		},
+		Differs: func(item lake.Item, _ fscd.Row) { differing = append(differing, item.POSNR) },
+	}).Run(t.Context(), l)
+
+	require.NoError(t, err)
+	assert.Equal(t, []Total{
+		{"2025-03-02", "0100", "EUR", 2, "30.00", &Held{Items: 2, Amount: "30.00", Differing: 2}},
+		{"2025-03-03", "0200", "EUR", 1, "-0.05", &Held{Amount: "0.00", Differing: 1}},
+	}, totals)
+	assert.Equal(t, []string{"a", "b", "c"}, differing)
+}
