@@ -14,6 +14,7 @@ import (
 
 	"github.com/fscd-adapter/fscd-adapter/adapter/sourcetest"
 	"github.com/fscd-adapter/fscd-adapter/fscd"
+	"github.com/fscd-adapter/fscd-adapter/fscd/fscdtest"
 	"github.com/fscd-adapter/fscd-adapter/internal/integrity/summary"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/kafkatest"
@@ -173,6 +174,13 @@ func (s *auditedSite) requireBooked(events []sourcetest.Event) {
 	items := s.FSCD.Items()
 	slices.SortStableFunc(items, func(a, b fscd.Row) int { return place[a.Identity()] - place[b.Identity()] })
 	require.NoError(s.t, sourcetest.CheckLedger(reorderedLedger{items, s.FSCD.Objects()}, events, nil))
+}
+
+// wroteObjectOf reports whether FS-CD ever had the event's insurance object in that event's state.
+func (s *auditedSite) wroteObjectOf(event sourcetest.Event) bool {
+	return slices.ContainsFunc(s.FSCD.ObjectLog(), func(entry fscdtest.Entry) bool {
+		return !slices.ContainsFunc(event.Object(), func(cell fscd.Cell) bool { return entry.Row.Get(cell.Field) != cell.Value })
+	})
 }
 
 type reorderedLedger struct {

@@ -122,7 +122,7 @@ func TestObjectIsRestoredWhenANewEventSlipsInBeforeTheRecoveredOne(t *testing.T)
 	s.awaitGaps(nil)
 
 	s.requireBooked(policy)
-	assert.Len(t, s.FSCD.ObjectLog(), 3)
+	assert.True(t, s.wroteObjectOf(policy[0]), "the test must have set the object back")
 }
 
 // Whichever way an event is lost, its object is sent unless a later event has written that same object.
@@ -156,7 +156,8 @@ func TestRecoveredEventSetsNoObjectBack(t *testing.T) {
 			s.awaitGaps(nil)
 
 			s.requireBooked(slices.Concat(lost, later))
-			assert.Len(t, s.FSCD.ObjectLog(), 3)
+			assert.False(t, s.wroteObjectOf(policy[0]))
+			assert.True(t, s.wroteObjectOf(claim[0]))
 		})
 	}
 }

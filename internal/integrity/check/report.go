@@ -46,8 +46,8 @@ func (r *Result) countOutcome(row *lake.Outcome) {
 	}
 }
 
-// Behind reports whether a witness has missed its last rounds.
-func (r *Result) Behind(witness lake.Witness, now time.Time) bool {
+// behind reports whether a witness has missed its last rounds.
+func (r *Result) behind(witness lake.Witness, now time.Time) bool {
 	cfg := r.lake.Config
 	return r.Progress[witness].Through.Add(2*cfg.Interval+min(cfg.Grace, roundTime)) < lake.At(now)
 }
@@ -61,7 +61,7 @@ func (r *Result) Summary(now time.Time) summary.Summary {
 	}
 	through := lake.At(now)
 	for _, witness := range r.witnesses {
-		seen := summary.Witness{Name: string(witness), Through: r.Progress[witness].Through.Time(), Behind: r.Behind(witness, now)}
+		seen := summary.Witness{Name: string(witness), Through: r.Progress[witness].Through.Time(), Behind: r.behind(witness, now)}
 		report.Witnesses = append(report.Witnesses, seen)
 		through = min(through, r.Progress[witness].Through)
 		if seen.Behind {

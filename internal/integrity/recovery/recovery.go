@@ -20,8 +20,12 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/internal/outbox"
 )
 
-// maxAtOnce bounds one round's memory and time. The oldest gaps go first.
-const maxAtOnce = 10_000
+const (
+	// maxAtOnce bounds one round's memory and time. The oldest gaps go first.
+	maxAtOnce = 10_000
+	// maxTail is how far the Kafka witness may be behind. The relay pauses while recovery reads the rest itself.
+	maxTail = time.Minute
+)
 
 // Recoverer has what recovery needs.
 type Recoverer struct {
@@ -53,8 +57,8 @@ type round struct {
 // Recover sends the result's lost events again and notes that in the result. The caller
 // calls Audit before, and saves the result afterwards, also after an error.
 func (r *Recoverer) Recover(ctx context.Context, result *check.Result) error {
-	if now := time.Now(); result.Behind(lake.Kafka, now) || result.Behind(lake.Receipts, now) {
-		return nil // the events may have arrived meanwhile
+	if result.Progress[lake.Kafka].Through.Add(r.Lake.Config.Interval+maxTail) < lake.Now() {
+		return nil
 	}
 	this := &round{Recoverer: r, result: result, logs: map[string]*topicLog{}}
 	if err := this.choose(ctx); err != nil || len(this.gaps) == 0 {
