@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -26,14 +25,6 @@ func callWithInput(ctx context.Context, input string, args ...string) result {
 	var stdout, stderr strings.Builder
 	code := Run(ctx, args, Streams{In: strings.NewReader(input), Out: &stdout, Err: &stderr})
 	return result{code: code, stdout: stdout.String(), stderr: stderr.String()}
-}
-
-// tempFile writes content to a new file of that name and returns its path.
-func tempFile(t *testing.T, name, content string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
-	return path
 }
 
 func TestWrongCallsExitWithTwo(t *testing.T) {

@@ -9,16 +9,12 @@ import (
 
 // WriteItems writes a postings CSV with a column for each field that the mapping fills.
 func (l *Landscape) WriteItems(out io.Writer, items []fscd.Row) error {
-	return output.List(out, output.AsCSV, items, l.Mapping.ItemColumns(), l.cells())
-}
-
-func (l *Landscape) cells() func(fscd.Row) []string {
 	columns := l.Mapping.ItemColumns()
 	cells := make([]string, len(columns))
-	return func(item fscd.Row) []string {
+	return output.List(out, output.AsCSV, items, columns, func(item fscd.Row) []string {
 		for i, column := range columns {
 			cells[i] = item.Get(column)
 		}
 		return cells
-	}
+	})
 }
