@@ -80,6 +80,9 @@ func (a *app) simulate(ctx context.Context, f simulateFlags) (err error) {
 	if f.MappingFile, err = a.mappingToSimulate(f.MappingFile); err != nil {
 		return err
 	}
+	if f.ChangesTopic, err = a.changesToSimulate(); err != nil {
+		return err
+	}
 	f.SourcePorts = map[string]int{"ipm": f.ipmPort, "ics": f.icsPort}
 	world, err := landscape.Start(ctx, f.Options)
 	if err != nil {
@@ -109,7 +112,6 @@ func (a *app) simulate(ctx context.Context, f simulateFlags) (err error) {
 }
 
 // mappingToSimulate returns the mapping file of --mapping, or else that of --config.
-// Nothing else of a configuration applies to simulated systems.
 func (a *app) mappingToSimulate(flag string) (string, error) {
 	if flag != "" || a.configPath == "" {
 		return flag, nil
@@ -119,6 +121,19 @@ func (a *app) mappingToSimulate(flag string) (string, error) {
 		return "", err
 	}
 	return cfg.Mapping, nil
+}
+
+// changesToSimulate returns the changes topic of --config, if it has one.
+// Beside this and the mapping, nothing of a configuration applies to simulated systems.
+func (a *app) changesToSimulate() (string, error) {
+	if a.configPath == "" {
+		return "", nil
+	}
+	cfg, err := a.loadConfig()
+	if err != nil || cfg.Snapshots == nil {
+		return "", err
+	}
+	return cfg.Snapshots.ChangesTopic, nil
 }
 
 func (a *app) offerConfig(path, content string) error {

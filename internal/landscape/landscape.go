@@ -42,6 +42,8 @@ type Options struct {
 	// TopicSettings are those of each new topic.
 	TopicSettings map[string]string
 	ReturnsTopic  string
+	// ChangesTopic is that of the snapshots, if there are any.
+	ChangesTopic string
 
 	// Host is where the sources and FS-CD listen.
 	Host string
@@ -60,6 +62,7 @@ type Landscape struct {
 	Sources      map[string]*sourcetest.Source
 	FSCD         *fscdtest.Gateway
 	ReturnsTopic string
+	changesTopic string
 
 	mappingFile string
 	feed        *feed.Feed
@@ -74,7 +77,7 @@ func Start(ctx context.Context, options Options) (*Landscape, error) {
 	}
 	l := &Landscape{
 		Brokers: options.Brokers, Mapping: rules, mappingFile: options.MappingFile,
-		Sources: map[string]*sourcetest.Source{}, ReturnsTopic: cmp.Or(options.ReturnsTopic, ReturnsTopic),
+		Sources: map[string]*sourcetest.Source{}, ReturnsTopic: cmp.Or(options.ReturnsTopic, ReturnsTopic), changesTopic: options.ChangesTopic,
 	}
 	if err = l.startSystems(options); err == nil {
 		err = l.startTopics(ctx, options)
@@ -95,7 +98,11 @@ func (l *Landscape) Close() {
 
 // Topics are those that events can be published to.
 func (l *Landscape) Topics() []string {
-	return append(slices.Clone(l.Mapping.Topics()), l.ReturnsTopic)
+	topics := append(slices.Clone(l.Mapping.Topics()), l.ReturnsTopic)
+	if l.changesTopic != "" {
+		topics = append(topics, l.changesTopic)
+	}
+	return topics
 }
 
 func (l *Landscape) startSystems(options Options) (err error) {
