@@ -35,12 +35,17 @@ func (m *machine) finish(j *job, done int, err error, now time.Time) {
 		}
 		s.live.inJob = false
 		switch {
-		case s.writing > 0 || !l.isParked(s):
-		case s.live.event.Memo != s.live.status.Memo && s.live.event.Memo != "":
+		case s.writing > 0:
+		case s.live.event.Memo == "" || s.live.event.Memo == s.live.status.Memo:
+			if l.isParked(s) {
+				s.live = nil
+			}
+		case l.isParked(s):
 			s.live.dropCorrection()
 			m.park(s)
-		default:
-			s.live = nil
+		case l.parked == 0:
+			// The memo must outlive a shutdown too. Its event follows the head into the journal.
+			m.park(l.slots[0], m.outcome(l.slots[0], Waiting, nil, now)...)
 		}
 	}
 	m.review(l, now)

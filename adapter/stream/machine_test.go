@@ -249,8 +249,8 @@ func (w *world) actions() map[string]func(*rapid.T) {
 			var err error
 			if done < len(w.jobs[i].slots) && rapid.IntRange(0, 5).Draw(t, "interrupted") < 5 {
 				err = &failure.Error{Kind: kinds.Draw(t, "kind"), Reason: "test", RetryAfter: 2 * time.Second, Err: errors.New("no")}
-				w.jobs[i].slots[len(w.jobs[i].slots)-1].live.event.Memo = rapid.SampledFrom([]string{"", "x", "y"}).Draw(t, "memo")
 			}
+			w.jobs[i].slots[len(w.jobs[i].slots)-1].live.event.Memo = rapid.SampledFrom([]string{"", "", "x", "y"}).Draw(t, "memo")
 			w.finish(t, i, done, err)
 		},
 		"write": func(t *rapid.T) {

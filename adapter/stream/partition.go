@@ -114,7 +114,7 @@ func (p *partition) handOver(writable bool) error {
 		p.reloading.use(false)
 		p.machine = nil
 	}()
-	err := flush((*machine).flushDelays)
+	err := flush((*machine).flushDelays) // and whatever else is left
 	if commitErr := p.session.commit(p); commitErr != nil {
 		p.session.engine.log.Warn("the last offset is not committed; the next owner will meet duplicates",
 			zap.String("topic", p.topic.name), zap.Int32("partition", p.number), zap.Error(commitErr))
