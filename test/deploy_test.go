@@ -20,14 +20,19 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/test/harness"
 )
 
-func deployTool(t *testing.T, name string, args ...string) *exec.Cmd {
+func deployTools(t *testing.T) string {
 	t.Helper()
 	folder := os.Getenv("FSCD_TEST_DEPLOY_TOOLS")
 	if folder == "" {
 		require.NotEqual(t, "true", os.Getenv("CI"), "FSCD_TEST_DEPLOY_TOOLS is not set")
-		t.Skip("needs " + name + ": export FSCD_TEST_DEPLOY_TOOLS=$(test/services/deploy-tools.sh start)")
+		t.Skip("checks of deploy/ are off: export FSCD_TEST_DEPLOY_TOOLS=$(test/services/deploy-tools.sh start)")
 	}
-	return exec.CommandContext(t.Context(), filepath.Join(folder, name), args...)
+	return folder
+}
+
+func deployTool(t *testing.T, name string, args ...string) *exec.Cmd {
+	t.Helper()
+	return exec.CommandContext(t.Context(), filepath.Join(deployTools(t), name), args...)
 }
 
 // mustRun returns standard output.
@@ -127,9 +132,7 @@ func TestUnitAndImageStartARealCommand(t *testing.T) {
 
 func TestBinaryOfAReleaseArchiveIsStaticAndRunsTheDemoInAnEmptyFolder(t *testing.T) {
 	t.Parallel()
-	if runtime.GOOS != "linux" {
-		t.Skip("the release script needs GNU tools")
-	}
+	deployTools(t) // A release compiles every library anew, which a plain `go test` should not wait for.
 	dist, name := t.TempDir(), "fscd-adapter_1.2.3_linux_"+runtime.GOARCH
 	in := func(folder string, program string, args ...string) string {
 		command := exec.CommandContext(t.Context(), program, args...)
