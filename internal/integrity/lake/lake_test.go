@@ -130,8 +130,8 @@ func TestReaderSeesEachRowOnceWheneverMaintenanceRuns(t *testing.T) {
 	want := []string{"a", "b", "c", "d", "e"}
 	for before := range 3 {
 		l := newLake(t, t.TempDir())
-		for i, minute := range []time.Duration{0, 1, 2, 60, 61} {
-			store(t, l, noon.Add(minute*time.Minute), want[i])
+		for i, minute := range []int{0, 1, 2, 60, 61} {
+			store(t, l, noon.Add(time.Duration(minute)*time.Minute), want[i])
 		}
 		maintain := func() {
 			_, err := l.Maintain(t.Context(), 0)

@@ -55,6 +55,19 @@ func Decode[T any](data []byte, visit func(batch []T) error) (note string, err e
 		return "", unknownFormat(version)
 	}
 	note, _ = file.Lookup(noteKey)
+	schema := parquet.SchemaOf(new(T))
+	if !isFlat(schema) {
+		return note, decodeNested(file, visit)
+	}
+	for _, group := range file.RowGroups() {
+		if err := decodeFlat(group, schema, visit); err != nil {
+			return "", err
+		}
+	}
+	return note, nil
+}
+
+func decodeNested[T any](file *parquet.File, visit func([]T) error) error {
 	reader := parquet.NewGenericReader[T](file)
 	defer reader.Close()
 	batch := make([]T, min(batchRows, file.NumRows()))
@@ -63,11 +76,11 @@ func Decode[T any](data []byte, visit func(batch []T) error) (note string, err e
 		clear(batch)
 		count, err := reader.Read(batch)
 		if left -= int64(count); err != nil && (left > 0 || !errors.Is(err, io.EOF)) {
-			return "", err
+			return err
 		}
 		if err := visit(batch[:count]); err != nil {
-			return "", err
+			return err
 		}
 	}
-	return note, nil
+	return nil
 }

@@ -92,15 +92,17 @@ func (s *scene) sql(statement string) {
 
 func (s *scene) commits(ctx context.Context) (int, error) { return s.Commits(ctx, s.outbox) }
 
-// round repeats a round while the server has not yet noticed that the slot's last reader is gone.
-func (s *scene) round(witness func(context.Context) (int, error)) (err error) {
+func (s *scene) round(witness func(context.Context) (int, error)) {
+	s.t.Helper()
+	require.NoError(s.t, s.try(witness))
+}
+
+// try repeats a round while the server has not yet noticed that the slot's last reader is gone.
+func (s *scene) try(witness func(context.Context) (int, error)) (err error) {
 	kafkatest.Eventually(s.t, "a free slot", func() bool {
 		_, err = witness(s.t.Context())
 		return err == nil || !strings.Contains(err.Error(), "is active for PID")
 	})
-	if !errors.Is(err, errDied) {
-		require.NoError(s.t, err)
-	}
 	return err
 }
 
@@ -133,9 +135,9 @@ func TestWitnessThatDiesAtAnyWriteMissesNothing(t *testing.T) {
 		}
 		for _, round := range rounds {
 			s.store.left, s.acknowledged = writes, 0
-			require.ErrorIs(t, s.round(round), errDied)
+			require.ErrorIs(t, s.try(round), errDied)
 			assert.Zero(t, s.acknowledged)
-			require.NoError(t, s.round(round))
+			s.round(round)
 		}
 	}
 
