@@ -13,13 +13,13 @@ import (
 
 func TestEveryProblemIsReportedAtOnceWithItsPlace(t *testing.T) {
 	t.Parallel()
-	broken := small.edit(t, "details: event", "detials: event", `GPART: "1"`, `GPRAT: "1"`, "CURR: EUR", "CCODE: 01000", "RULE", "a ${uper(evnt.x)} ${evnt.y}")
+	broken := small.edit(t, "details: event", "dtails: event", `GPART: "1"`, `GPRAT: "1"`, "CURR: EUR", "CCODE: 01000", "RULE", "a ${uper(evnt.x)} ${evnt.y}")
 
 	_, err := broken.compile()
 
 	require.EqualError(t, err, strings.Join([]string{
 		`mapping.yaml:9:5: the key "details" is missing`,
-		`mapping.yaml:11:5: unknown key "detials"; did you mean "details"?`,
+		`mapping.yaml:11:5: unknown key "dtails"; did you mean "details"?`,
 		`mapping.yaml:15:7: the route "one" gives no CURR, which FS-CD requires`,
 		`mapping.yaml:16:9: unknown SAP field "GPRAT"; did you mean "GPART"?`,
 		`mapping.yaml:20:16: CCODE "01000" has 5 characters, FS-CD allows 4`,
@@ -55,6 +55,7 @@ func TestCheckFinds(t *testing.T) {
 		{blart, "BUDAT: 31.01.2027", "is not a date"},
 		{blart, "\tBLART: PR", "indent with spaces"},
 		{blart, "BLART: M\xfcller", "mapping.yaml:94:17: the file is not UTF-8"},
+		{"version: 1", "version:\u00a01", "a no-break space"},
 		{"when: given", "when: !given", "write not for !"},
 		{"BLART: RS", "BLART: ${item.type}", "exist only under items with each"},
 		{"${event.policyNumber}", "${details.policyNumber}", "the path of the details cannot depend on the details"},

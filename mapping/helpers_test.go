@@ -86,12 +86,11 @@ routes:
 #routes
 `}
 
-// requireRefusal checks that err makes a dead letter at once, and returns it.
-func requireRefusal(t *testing.T, err error, reason failure.Reason, text string) *failure.Error {
+// requireRefusal checks that err makes a dead letter at once.
+func requireRefusal(t *testing.T, err error, reason failure.Reason, text string) {
 	t.Helper()
 	require.ErrorContains(t, err, text)
 	refusal := failure.Of(err)
 	require.Equal(t, failure.Permanent, refusal.Kind, text)
 	require.Equal(t, reason, refusal.Reason, text)
-	return refusal
 }

@@ -100,6 +100,6 @@ func TestSchemaTakesTheShippedMappingsAndNoTypo(t *testing.T) {
 		text, err := os.ReadFile(path)
 		require.NoError(t, err)
 		assert.NoError(t, validate(string(text)), path)
-		assert.Error(t, validate(strings.Replace(string(text), "    details:", "    detials:", 1)), path)
+		assert.Error(t, validate(strings.Replace(string(text), "    details:", "    dtails:", 1)), path)
 	}
 }

@@ -34,7 +34,8 @@ func TestBadDetailsNameTheFieldAndTheLine(t *testing.T) {
 		{`156.38`, `156.385`, "AMOUNT_TOTAL", `AMOUNT_TOTAL "156.385" has too many decimals, EUR has 2`},
 		{`156.38`, `"156,38"`, "AMOUNT_TOTAL", `AMOUNT_TOTAL "156,38" is not a decimal number`},
 		{`156.38`, `1e999999999`, "AMOUNT_TOTAL", "more than 100 digits"},
-		{`156.38`, `true`, "AMOUNT_TOTAL", `AMOUNT_TOTAL "true" is not a decimal number`},
+		{`156.38`, `true`, "AMOUNT_TOTAL", "is true, not a text or a number"},
+		{`"1340106"`, `true`, "PARTNER", "details.policyholder is true, not a text or a number"},
 		{`"EUR"`, `"JPY"`, "AMOUNT_TOTAL", "JPY has 0"},
 		{`"EUR"`, `"EURO"`, "CURR", `CURR "EURO"`},
 		{`90002`, `"090001"`, "POSNR", `POSNR "000000090001" is given to two items`},
@@ -43,7 +44,8 @@ func TestBadDetailsNameTheFieldAndTheLine(t *testing.T) {
 	} {
 		posting, err := editing(t, c.old, c.changed)
 
-		refusal := requireRefusal(t, err, failure.Mapping, c.want)
+		requireRefusal(t, err, failure.Mapping, c.want)
+		refusal := failure.Of(err)
 		assert.Zero(t, posting)
 		var line int
 		_, err = fmt.Sscanf(refusal.Code, "mapping.yaml:%d", &line)

@@ -85,7 +85,7 @@ func (w *work) cell(cell *cellRule, currency fscd.Currency) (string, error) {
 	if cell.isConstant {
 		return cell.constant, nil
 	}
-	text, err := cell.rule.Text(&w.env)
+	text, err := cell.rule.Field(&w.env)
 	if err != nil {
 		return "", w.refuse(failure.Mapping, cell.line, "%s: %w", cell.field.Name, err)
 	}

@@ -51,8 +51,8 @@ func TestRulesGiveExactResults(t *testing.T) {
 		`${event.code == "100"} ${event.code == 0100}`:                         "false true",
 		`${event.three in [1, 3]} ${event.text not in ["a"]}`:                  "true true",
 		`${event.yes and not (1 > 2) ? 0100 : 0200}`:                           "0100",
-		`${event.yes or event.missing}`:                                        "true",
-		`${event.yes == "true"}`:                                               "true",
+		`${event.yes or event.missing}!`:                                       "true!",
+		`${event.yes == "true"}!`:                                              "true!",
 		`${event.threePoint} ${event.version} ${event.exp}`:                    "3 1.10 1500",
 
 		`${event.missing ?? "x"}${event.none ?? "y"}${event.blank ?? "z"}${event.none.deep ?? 0}`: "xyz0",

@@ -87,6 +87,7 @@ func TestDamagedTablesNameTheCellAndTheCause(t *testing.T) {
 		{"2026-12-31", "12/31/2026", `cell D2 (valid_to) "12/31/2026" is not a date`},
 		{"2026-12-31", "2027-01-01", "codes.csv:3:1: duplicate key: product \"MOTOR\", channel \"WEB\" is also on line 2, and their validity dates overlap"},
 		{"*,AGENT", "MOTOR,*", "codes.csv:5:1: duplicate key"},
+		{"0300", "", "cell E5 (TVORG) is empty; if that is meant, declare the column as text"},
 		{"*,AGENT", ",AGENT", "cell A5 (product) is empty"},
 		{",0200,0,2027-01-04", ",02", "codes.csv:4:6: the row has 5 cells and the header has 7"},
 		{"0.19", "0,19", "has no column name above it"},
@@ -100,7 +101,7 @@ func TestDamagedTablesNameTheCellAndTheCause(t *testing.T) {
 
 	_, err := withCodes(t, "product;channel;valid_to;TVORG;rate;day\nA;B;;100;1.000;\n").compile()
 	assert.ErrorContains(t, err, `cell E2 (rate) "1.000" is ambiguous in a file with semicolons; write 1000 or 1,000`)
-	_, err = withCodes(t, "product;channel;valid_to;TVORG;rate;day\nA;B;;100;1;\n").compile()
+	_, err = withCodes(t, "product;channel;valid_to;TVORG;rate;day\nA;B;;100;1;x\n").compile()
 	assert.ErrorContains(t, err, `cell D2: TVORG "100" has 3 of 4 digits`, "no cell has kept its zero")
 	_, err = defaultFiles(t).with(t, "products.csv", "01", "1", "02", "2", "03", "3").compile()
 	assert.ErrorContains(t, err, `products.csv:2:2: cell B2 (PRGRP) "1" has 1 of 2 digits`)
@@ -108,7 +109,7 @@ func TestDamagedTablesNameTheCellAndTheCause(t *testing.T) {
 
 func TestShortCodeCanBeDeclaredAsText(t *testing.T) {
 	t.Parallel()
-	m := withCodes(t, cleanCodes).with(t, "codes.csv", "0300", "300").edit(t, "    keys:", "    columns: {TVORG: text}\n    keys:").mustCompile(t)
+	m := withCodes(t, cleanCodes).with(t, "codes.csv", "0300", "300", "0400", "").edit(t, "    keys:", "    columns: {TVORG: text}\n    keys:").mustCompile(t)
 
 	got, err := lookUp(m, "HOME", "AGENT", "2027-01-01")
 

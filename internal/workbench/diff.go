@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"iter"
 	"os"
@@ -68,6 +69,9 @@ func (d Diff) Run(ctx context.Context, out io.Writer, lines iter.Seq2[input.Line
 		if err != nil {
 			return found, err
 		}
+	}
+	if found.Events == 0 {
+		return found, errors.New("the input file holds no events, so there is nothing to compare")
 	}
 	if err := cmp.Or(written.totals(sums.shifts()), later.Flush()); err != nil {
 		return found, err

@@ -84,6 +84,13 @@ func TestDiffShowsWhatComesAndGoes(t *testing.T) {
 	assert.Contains(t, back, "item 0000000001/C1-P/000000000001 is new: -10.50 EUR")
 }
 
+func TestDiffOfNoEventsIsNoVerdict(t *testing.T) {
+	t.Parallel()
+	_, err := Diff{Old: mapping.Default(), New: mapping.Default()}.Run(t.Context(), new(strings.Builder), linesOf("\n"))
+
+	require.ErrorContains(t, err, "holds no events")
+}
+
 func TestDiffOfACommentIsEmpty(t *testing.T) {
 	t.Parallel()
 	text, found := diff(t, mapping.Default(), edited(t, "version: 1", "version: 1 # still"), output.AsJSON)

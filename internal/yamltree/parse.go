@@ -5,6 +5,7 @@ package yamltree
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"strconv"
@@ -85,9 +86,12 @@ func reportSyntax(at problem.Position, data []byte, err error, problems *problem
 		at.Line, message = max(line, 1), match[2]
 	}
 	lines := strings.Split(string(data), "\n")
-	near := strings.Join(lines[min(at.Line-1, len(lines)):min(at.Line+1, len(lines))], "\n")
-	switch {
-	case strings.Contains(message, "document start"):
+	// The library's line may be one off.
+	near := strings.Join(lines[min(max(at.Line-2, 0), len(lines)):min(at.Line+1, len(lines))], "\n")
+	switch before, _, noBreak := strings.Cut(string(data), "\u00a0"); {
+	case noBreak:
+		message += fmt.Sprintf("; line %d has a no-break space, as in text from a web page: type a plain one", strings.Count(before, "\n")+1)
+	case strings.Contains(message, "document start") && bytes.Contains(data, []byte("\n...")):
 		message += `; nothing but comments may follow the line "..."`
 	case strings.Contains(near, "\t"):
 		message += "; indent with spaces, not tabs"

@@ -96,9 +96,19 @@ func (f *Formula) Constant() bool { return f.Uses&^UsesCut == 0 }
 // Value evaluates the formula.
 func (f *Formula) Value(env *Env) (value.Value, error) { return f.eval(env) }
 
-// Text evaluates the formula for a field, a key or a path.
-func (f *Formula) Text(env *Env) (string, error) {
+// Text evaluates the formula for a template, a table's key or a path.
+func (f *Formula) Text(env *Env) (string, error) { return f.textOf(f.eval(env)) }
+
+// Field is Text for an SAP field, which has no use for true and false.
+func (f *Formula) Field(env *Env) (string, error) {
 	result, err := f.eval(env)
+	if err == nil && result.Kind == value.Bool {
+		return "", fmt.Errorf("%s is %s, not a text or a number", f.Source, result.Text)
+	}
+	return f.textOf(result, err)
+}
+
+func (f *Formula) textOf(result value.Value, err error) (string, error) {
 	if err != nil || result.Kind == value.Text {
 		return result.Text, err
 	}

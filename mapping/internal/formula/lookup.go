@@ -48,18 +48,28 @@ func (e *expression) lookUp(node ast.Node, name string, arguments []ast.Node, co
 		if env.tracing {
 			env.note(label, fmt.Sprintf("%s (%s)", value.Quote(cell.Text), cell.At.FileLine()))
 		}
-		if cell.Text == "" {
-			return value.OfText(""), nil
-		}
 		return value.Value{Kind: kind, Text: cell.Text}, nil
 	}, parts...)
 	// Never folded, even with constant keys, so that the identity guard sees the rows.
 	f.Uses |= usesTable
 	f.Lookups = append(f.Lookups, Lookup{Table: rows, Column: column})
-	for _, row := range rows.Rows {
-		f.Known = append(f.Known, Known{At: row.Cells[column].At, Text: row.Cells[column].Text, Column: &rows.Columns[column]})
-	}
+	f.Known = e.cellsOf(rows, column)
 	return f
+}
+
+// cellsOf returns a column's cells, and reports an empty one: a code that was deleted by mistake looks the same.
+func (s *Scope) cellsOf(rows *table.Table, index int) []Known {
+	column := &rows.Columns[index]
+	var cells []Known
+	for _, row := range rows.Rows {
+		cell := row.Cells[index]
+		if cell.Text == "" && column.Type != table.Text {
+			s.problems.Add(cell.At, "cell %s (%s) is empty; if that is meant, declare the column as text", table.Address(cell.At.Line, cell.At.Column), column.Name)
+			continue
+		}
+		cells = append(cells, Known{At: cell.At, Text: cell.Text, Column: column})
+	}
+	return cells
 }
 
 func (s *Scope) businessDate(declared *Table) *Formula {

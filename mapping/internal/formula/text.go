@@ -64,6 +64,9 @@ func digits(a *arguments) value.Value {
 var zeros = strings.Repeat("0", value.MaxDigits)
 
 func alpha(a *arguments) value.Value {
+	if a.values[0].Kind == value.Bool {
+		a.reject(0, "a text or a number")
+	}
 	text, width := a.text(0), a.integer(1, 1, value.MaxDigits)
 	if len(text) < width && value.Digits(text) {
 		text = zeros[:width-len(text)] + text

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -130,6 +131,9 @@ func (p *Parser) readItems(parent Value, closing jsontext.Kind, depth int) error
 		}
 	}
 	items := p.open[first:]
+	if parent.Kind == Object && len(items) > wide {
+		slices.SortFunc(items, byName)
+	}
 	if len(items) > cap(p.closed)-len(p.closed) {
 		p.closed = make([]Value, 0, max(blockSize, len(items)))
 	}

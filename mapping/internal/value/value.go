@@ -4,7 +4,9 @@ package value
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -43,9 +45,20 @@ func OfBool(truth bool) Value { return Value{Kind: Bool, Text: strconv.FormatBoo
 // OfInt returns a whole number as a value.
 func OfInt(number int) Value { return Value{Kind: Number, Text: strconv.Itoa(number)} }
 
+// An object with more members than wide has them sorted, or reading one for each of many items would take quadratic time.
+const wide = 32
+
+func byName(a, b Value) int { return strings.Compare(a.Name, b.Name) }
+
 // Member returns the member of an object, or nil.
 func (v *Value) Member(name string) *Value {
 	if v.Kind != Object {
+		return nil
+	}
+	if len(v.Items) > wide {
+		if i, found := slices.BinarySearchFunc(v.Items, Value{Name: name}, byName); found {
+			return &v.Items[i]
+		}
 		return nil
 	}
 	for i := range v.Items {
