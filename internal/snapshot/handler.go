@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 	"time"
 
 	"go.uber.org/zap"
@@ -107,7 +106,6 @@ func (h *handler) conclude(root string, done []change) []kafka.Record {
 	for i := range done {
 		c := &done[i]
 		report := &c.event.Report
-		report.References = []string{"transaction " + strconv.FormatInt(c.Transaction, 10)}
 		report.Ignored = c.fate != stored || !h.outlet.wants(&c.event.Record)
 		switch {
 		case c.fate == dropped:

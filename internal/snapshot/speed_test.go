@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"fmt"
+	"io"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -9,7 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fscd-adapter/fscd-adapter/config"
@@ -112,6 +116,9 @@ func measureChanges(b *testing.B, s *site, next *int64, size int) {
 		*next++
 	}
 	s.options.Retry = config.Defaults[config.Retry]()
+	// Each change costs a log line, as in the command.
+	s.options.Log = zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(zap.NewProductionEncoderConfig()), zapcore.AddSync(io.Discard), zap.InfoLevel))
+	s.options.Metrics = prometheus.NewRegistry()
 	s.start()
 	for !s.service.Ready() {
 		time.Sleep(time.Millisecond)

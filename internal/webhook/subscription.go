@@ -90,7 +90,7 @@ func (s *Subscription) Handle(ctx context.Context, events []*stream.Event) (int,
 		}
 		// What was erased for data protection is no longer to be sent anywhere.
 		if err = s.deliver(ctx, event); errors.Is(err, store.ErrErased) {
-			record.Report.Ignored, record.Report.References = true, []string{"erased"}
+			record.Report.Ignored = true
 		} else if err != nil {
 			return done, err
 		}

@@ -45,7 +45,13 @@ func openPostgres(address string) (*database, error) {
 	if settings.ConnectTimeout == 0 {
 		settings.ConnectTimeout = 10 * time.Second
 	}
-	return pooled(&database{DB: stdlib.OpenDB(*settings), Postgres: true}), nil
+	// Every statement here goes by key. Left to itself, the planner scans tables
+	// that are still small, and a prepared statement keeps that plan as they grow.
+	byKey := stdlib.OptionAfterConnect(func(ctx context.Context, connection *pgx.Conn) error {
+		_, err := connection.Exec(ctx, "SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; SET jit = off")
+		return err
+	})
+	return pooled(&database{DB: stdlib.OpenDB(*settings, byKey), Postgres: true}), nil
 }
 
 func openSQLite(path string) (*database, error) {

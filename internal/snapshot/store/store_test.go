@@ -137,3 +137,11 @@ func TestDamagedVersionIsNotReturned(t *testing.T) {
 		require.Equal(t, store.Damaged, failure.Of(err).Reason)
 	}
 }
+
+func TestNewPostgreSQLStoreIsReadByKey(t *testing.T) {
+	t.Parallel()
+	plan, err := storetest.Open(t, storetest.Postgres(t), config.S3{}).PlanOfHeads()
+	require.NoError(t, err)
+	require.NotContains(t, plan, "Seq Scan")
+	require.Contains(t, plan, "(root = r.root) AND (txn = r.newest)")
+}
