@@ -33,13 +33,15 @@ linters:
             - {pkg: github.com/fscd-adapter/fscd-adapter/internal/desk, desc: a service}
             - {pkg: github.com/fscd-adapter/fscd-adapter/internal/doctor, desc: a service}
             - {pkg: github.com/fscd-adapter/fscd-adapter/internal/integrity, desc: a service}
+            - {pkg: github.com/fscd-adapter/fscd-adapter/internal/landscape, desc: a service}
             - {pkg: github.com/fscd-adapter/fscd-adapter/internal/outbox, desc: a service}
             - {pkg: github.com/fscd-adapter/fscd-adapter/internal/snapshot, desc: a service}
             - {pkg: github.com/fscd-adapter/fscd-adapter/internal/webhook, desc: a service}
+            - {pkg: github.com/fscd-adapter/fscd-adapter/internal/workbench, desc: a service}
         leaves-import-no-service:
           files: &leaves
             - "**/config/*.go"
-            - "**/internal/{blob,board,failure,httpclient,journal,kafka,lease,outage,output,secret,suggest}/*.go"
+            - "**/internal/{blob,board,failure,httpclient,journal,kafka,lease,outage,output,problem,secret,suggest,tlsconfig,yamltree}/*.go"
             - "!$test"
           deny: *services
         leaves-import-no-layer:
@@ -80,7 +82,7 @@ linters:
     rules:
       # Only these packages hold amounts. Elsewhere floats are metrics, ratios and jitter.
       - linters: [forbidigo]
-        path-except: ^(mapping|fscd|adapter|internal/(demo|integrity|snapshot))/
+        path-except: ^(mapping|fscd|adapter|internal/(assembly|demo|integrity|landscape|snapshot|workbench))/
       # The engine sees no amounts, and Prometheus takes only floats.
       - linters: [forbidigo]
         path: (^adapter/stream/|metrics\.go$)
