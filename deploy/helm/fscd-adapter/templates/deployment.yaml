@@ -27,7 +27,7 @@ spec:
         {{- with $.Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
     spec:
       automountServiceAccountToken: false
-      # Kubernetes would add variables such as FSCD_ADAPTER_PORT, which the adapter takes for mistyped keys.
+      # The variables that Kubernetes makes of Services' names can look like configuration keys.
       enableServiceLinks: false
       terminationGracePeriodSeconds: {{ $.Values.terminationGracePeriodSeconds }}
       serviceAccountName: {{ $.Values.serviceAccountName | quote }}
