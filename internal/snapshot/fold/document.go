@@ -9,29 +9,29 @@ import (
 )
 
 // Document is a root's state.
-type Document struct{ root *node }
+type Document struct{ root entry }
 
 // Open returns the document that AppendTo wrote as text, which it goes on
 // using. With no text it is empty.
 func Open(text []byte) *Document {
 	if len(text) == 0 {
-		return &Document{root: &node{}}
+		text = []byte("{}")
 	}
-	return &Document{root: parse(text)}
+	return &Document{root: entry{text: text}}
 }
 
 // AppendTo appends the document as compact JSON.
-func (d *Document) AppendTo(out []byte) []byte { return d.root.appendTo(out) }
+func (d *Document) AppendTo(out []byte) []byte { return d.root.enter(nil).appendTo(out) }
 
 // Apply makes a change that Parse accepted. If a part of its path is missing,
 // the document stays as it was.
 func (d *Document) Apply(change *Change) error {
-	target := d.root
+	target := d.root.enter(change.steps)
 	for i := 0; i < len(change.steps); i += 2 {
 		name, id := change.steps[i], change.steps[i+1]
 		final := i+2 == len(change.steps)
 		create := final && !change.remove
-		list, err := listOf(target, name, create)
+		list, err := listOf(target, name, change.steps[i+1:], create)
 		if err != nil {
 			return fmt.Errorf("%q %w", pathOf(change.steps[:i+1]), err)
 		}
@@ -47,7 +47,7 @@ func (d *Document) Apply(change *Change) error {
 			list.remove(position)
 			return nil
 		}
-		target = list.enter(position)
+		target = list.entries[position].enter(change.steps[i+2:])
 	}
 	for key, value := range fields(change.data) {
 		field := entry{name: unquote(key), key: key, text: value}
@@ -64,7 +64,7 @@ func (d *Document) Apply(change *Change) error {
 }
 
 // listOf returns the list in an object's field. One that is missing or null is empty.
-func listOf(object *node, name string, create bool) (*node, error) {
+func listOf(object *node, name string, steps []string, create bool) (*node, error) {
 	position := object.find(name)
 	switch {
 	case position == ambiguous:
@@ -79,7 +79,7 @@ func listOf(object *node, name string, create bool) (*node, error) {
 	default:
 		object.entries[position].text = []byte("[]")
 	}
-	return object.enter(position), nil
+	return object.entries[position].enter(steps), nil
 }
 
 func pathOf(steps []string) string { return "/" + strings.Join(steps, "/") }

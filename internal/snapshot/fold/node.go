@@ -28,25 +28,35 @@ type entry struct {
 	entered *node
 }
 
-func parse(text []byte) *node {
-	n := &node{list: text[0] == '['}
-	if !n.list {
-		n.entries = make([]entry, 0, 8)
-		for key, value := range fields(text) {
-			n.entries = append(n.entries, entry{name: unquote(key), key: key, text: value})
+// parse reads the object or list that text begins with, and returns its length.
+// It enters what steps lead to on its way, so that a path costs one pass over
+// the text and not one for each level.
+func parse(text []byte, steps []string) (*node, int) {
+	n := &node{list: text[0] == '[', entries: make([]entry, 0, 8)}
+	i := 1
+	for text[i] != '}' && text[i] != ']' {
+		if text[i] == ',' {
+			i++
 		}
-		return n
-	}
-	for i := 1; i < len(text)-1; {
-		end, _ := valueEnd(text, i)
-		if n.entries == nil {
-			// A list's elements tend to be of a size.
-			n.entries = make([]entry, 0, min(len(text)/(end-i)+2, 1024))
+		var e entry
+		inner := byte('{')
+		if n.list {
+			e.name = idOf(text[i:])
+		} else {
+			colon := stringEnd(text, i)
+			e.key, inner, i = text[i:colon], '[', colon+1
+			e.name = unquote(e.key)
 		}
-		n.entries = append(n.entries, entry{name: idOf(text[i:end]), text: text[i:end]})
-		i = end + 1
+		var length int
+		if len(steps) > 0 && text[i] == inner && string(e.name) == steps[0] {
+			e.entered, length = parse(text[i:], steps[1:])
+		} else {
+			length, _ = valueEnd(text[i:], 0)
+		}
+		e.text, i = text[i:i+length], i+length
+		n.entries = append(n.entries, e)
 	}
-	return n
+	return n, i + 1
 }
 
 // find returns the position of the entry with the name, or absent or ambiguous.
@@ -98,10 +108,10 @@ func (n *node) remove(position int) {
 	n.entries[position] = entry{}
 }
 
-func (n *node) enter(position int) *node {
-	e := &n.entries[position]
+// enter returns the entry's value, in which a change will go on by steps.
+func (e *entry) enter(steps []string) *node {
 	if e.entered == nil {
-		e.entered = parse(e.text)
+		e.entered, _ = parse(e.text, steps)
 	}
 	return e.entered
 }

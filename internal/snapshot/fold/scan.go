@@ -44,13 +44,13 @@ func valueEnd(text []byte, start int) (end, deepest int) {
 	return len(text), deepest
 }
 
-// fields yields an object's quoted keys and their values.
+// fields yields the quoted keys and the values of the object that its argument begins with.
 func fields(object []byte) func(yield func(key, value []byte) bool) {
 	return func(yield func(key, value []byte) bool) {
-		for i := 1; i < len(object)-1; {
+		for i := 1; i < len(object) && object[i] != '}'; {
 			colon := stringEnd(object, i)
 			end, _ := valueEnd(object, colon+1)
-			if !yield(object[i:colon], object[colon+1:end]) {
+			if !yield(object[i:colon], object[colon+1:end]) || object[end] == '}' {
 				return
 			}
 			i = end + 1
