@@ -139,12 +139,19 @@ func TopicSettings(client sarama.Client, topic string) (map[string]string, error
 	if err != nil {
 		return nil, err
 	}
-	entries, err := admin.DescribeConfig(sarama.ConfigResource{Type: sarama.TopicResource, Name: topic})
+	results, err := admin.DescribeConfigs([]*sarama.ConfigResource{{Type: sarama.TopicResource, Name: topic}}, sarama.DescribeConfigsOptions{})
+	switch {
+	case err != nil:
+	case len(results) != 1:
+		err = sarama.ErrIncompleteResponse
+	case !errors.Is(results[0].ErrorCode, sarama.ErrNoError):
+		err = results[0].ErrorCode
+	}
 	if err != nil {
 		return nil, fmt.Errorf("settings of topic %s (the right is DescribeConfigs): %w", topic, err)
 	}
-	settings := make(map[string]string, len(entries))
-	for _, entry := range entries {
+	settings := make(map[string]string, len(results[0].Configs))
+	for _, entry := range results[0].Configs {
 		settings[entry.Name] = entry.Value
 	}
 	return settings, nil
