@@ -27,7 +27,7 @@ const (
 	benchRoots    = 10_000
 	benchChanges  = 80_000
 	benchReads    = 20_000
-	benchPayments = 52 // make a claim of just over 10 KB
+	benchPayments = 55 // make a claim of just over 10 KB
 )
 
 // BenchmarkSnapshots has a fixed amount of work, so run it with -benchtime 1x.
