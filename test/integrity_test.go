@@ -14,6 +14,7 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/adapter/sourcetest"
 	"github.com/fscd-adapter/fscd-adapter/fscd/fscdtest"
 	"github.com/fscd-adapter/fscd-adapter/internal/blob/blobtest"
+	"github.com/fscd-adapter/fscd-adapter/internal/board"
 	"github.com/fscd-adapter/fscd-adapter/internal/integrity"
 	"github.com/fscd-adapter/fscd-adapter/internal/integrity/receipt"
 	"github.com/fscd-adapter/fscd-adapter/internal/integrity/summary"
@@ -150,7 +151,7 @@ func TestRecoveredEventSetsNoObjectBack(t *testing.T) {
 			maps.Copy(want, gapsAt(summary.NeverProcessed, later...))
 			s.awaitGaps(want)
 			s.Eventually("recovery to wait", func() bool {
-				return strings.Count(s.Call("integrity", "check").Stdout, "waits for a later event") == 2
+				return strings.Count(fmt.Sprint(s.mustCheck().Gaps), "waits for a later event") == 2
 			})
 			s.Run()
 			s.awaitGaps(nil)
@@ -262,12 +263,15 @@ func TestRecoveryGivesUpAndKeepsTheGap(t *testing.T) {
 	s.Publish(event)
 	s.skip()
 
-	s.Eventually("recovery to give up", func() bool { return strings.Contains(s.Call("integrity", "check").Stdout, "given up") })
+	s.Eventually("recovery to give up", func() bool { return strings.Contains(fmt.Sprint(s.mustCheck().Gaps), "given up") })
 	service.Stop()
 	s.awaitGaps(gapsAt(summary.NeverProcessed, event))
 	journaled := s.Broker.ReadAll(s.Consumer.RetryTopic(s.Topic(harness.IPM)))
 	assert.Len(t, slices.DeleteFunc(journaled, func(record kafka.Record) bool { return !journal.IsRequest(&record) }), 2)
 	assert.Equal(t, 2, strings.Count(service.Log()+standby.Log(), "a lost event"))
+	onBoard := s.Broker.ReadAll(board.Spec(s.Consumer.Base).Name)
+	assert.True(t, slices.ContainsFunc(onBoard, func(record kafka.Record) bool { return strings.Contains(string(record.Value), event.ID) }),
+		"the consoles must learn of the gap")
 
 	s.Run()
 	s.awaitGaps(nil)
@@ -293,4 +297,6 @@ func TestHistoryThatTheAdapterWasToldToLeaveOutIsNoLoss(t *testing.T) {
 	s.awaitGaps(nil)
 
 	s.CheckLedger()
+	s.Set("integrity.interval", "1m")
+	assert.Contains(t, s.MustCall("integrity", "check"), "Clear: every event before")
 }

@@ -40,6 +40,15 @@ func (a *app) openLake(needs ...string) (*config.Config, *lake.Lake, error) {
 	return cfg, opened, err
 }
 
+func (a *app) checkLake(ctx context.Context) (*config.Config, *check.Result, error) {
+	cfg, opened, err := a.openLake()
+	if err != nil {
+		return nil, nil, err
+	}
+	result, err := check.Run(ctx, opened, cfg.Outbox != nil)
+	return cfg, result, err
+}
+
 func (a *app) runIntegrity(cmd *cobra.Command, _ []string) error {
 	cfg, opened, err := a.openLake("kafka", "outbox?", "payment_returns?", "mapping_reload", "http", "tracing?")
 	if err != nil {
@@ -79,11 +88,7 @@ func (a *app) integrityCheckCommand() *cobra.Command {
 			"Exits with 1 on gaps, and when a witness has stored nothing for 15 minutes beyond the grace.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, opened, err := a.openLake()
-			if err != nil {
-				return err
-			}
-			result, err := check.Run(cmd.Context(), opened, cfg.Outbox != nil)
+			cfg, result, err := a.checkLake(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -116,11 +121,7 @@ func (a *app) dismissCommand() *cobra.Command {
 			if order.Why == "" {
 				return wrongCall("--reason is required")
 			}
-			cfg, opened, err := a.openLake()
-			if err != nil {
-				return err
-			}
-			result, err := check.Run(cmd.Context(), opened, cfg.Outbox != nil)
+			_, result, err := a.checkLake(cmd.Context())
 			if err != nil {
 				return err
 			}
