@@ -10,11 +10,22 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 )
 
+const (
+	// defaultMessageBytes is a little less than a topic takes by Kafka's default.
+	defaultMessageBytes = 1_000_000
+	// recordOverhead is more than a batch needs for a record beside its bytes.
+	recordOverhead = 128
+)
+
 // writer is the transactional producer of one journal partition. Opening it
 // fences the former owner, whose open transaction is aborted.
 type writer struct {
 	client   sarama.Client
 	producer sarama.SyncProducer
+	journal  string
+	// batchBytes is the most that is sent at once, unless it is one record. Sarama
+	// has one limit for records and batches of all topics, and theirs differ.
+	batchBytes int
 }
 
 func newWriter(p *partition) (*writer, error) {
@@ -26,7 +37,6 @@ func newWriter(p *partition) (*writer, error) {
 		settings.Producer.Transaction.Timeout = 30 * time.Second
 		settings.Producer.Transaction.Retry.Backoff = 10 * time.Millisecond
 		settings.Producer.Transaction.Retry.Max = 500
-		settings.Producer.MaxMessageBytes = p.topic.recordBytes
 		// A parked event is read back with the whole batch that it is in.
 		settings.Producer.Flush.MaxMessages = 250
 		settings.ChannelBufferSize = 64
@@ -38,7 +48,7 @@ func newWriter(p *partition) (*writer, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("transactional id %s: %w", id, err), client.Close())
 	}
-	return &writer{client: client, producer: producer}, nil
+	return &writer{client: client, producer: producer, journal: p.journalTopic, batchBytes: min(p.topic.recordBytes, defaultMessageBytes)}, nil
 }
 
 // commit stores all records or none, and gives them their offsets. After an
@@ -46,21 +56,28 @@ func newWriter(p *partition) (*writer, error) {
 func (w *writer) commit(records []kafka.Record) error {
 	messages := make([]*sarama.ProducerMessage, len(records))
 	for i := range records {
+		messages[i] = records[i].Message()
+		if records[i].Topic == w.journal {
+			continue // in any other partition than its own, an entry would be lost
+		}
 		partitions, err := w.client.Partitions(records[i].Topic)
 		if err != nil {
 			return fmt.Errorf("topic %s: %w", records[i].Topic, err)
 		}
-		messages[i] = records[i].Message()
 		messages[i].Partition %= int32(len(partitions))
 	}
 	if err := w.producer.BeginTxn(); err != nil {
 		return fmt.Errorf("begin a transaction: %w", err)
 	}
-	if err := w.producer.SendMessages(messages); err != nil {
-		if failed, ok := errors.AsType[sarama.ProducerErrors](err); ok && len(failed) > 0 {
-			return fmt.Errorf("write to %s: %w", failed[0].Msg.Topic, failed[0].Err)
+	for sent := 0; sent < len(records); {
+		end := sent + w.batch(records[sent:])
+		if err := w.producer.SendMessages(messages[sent:end]); err != nil {
+			if failed, ok := errors.AsType[sarama.ProducerErrors](err); ok && len(failed) > 0 {
+				return fmt.Errorf("write to %s: %w", failed[0].Msg.Topic, failed[0].Err)
+			}
+			return err
 		}
-		return err
+		sent = end
 	}
 	if err := w.producer.CommitTxn(); err != nil {
 		return fmt.Errorf("commit a transaction: %w", err)
@@ -69,6 +86,17 @@ func (w *writer) commit(records []kafka.Record) error {
 		records[i].Offset = message.Offset
 	}
 	return nil
+}
+
+// batch returns how many of the first records are sent together: at least one.
+func (w *writer) batch(records []kafka.Record) int {
+	size := 0
+	for i := range records {
+		if size += records[i].Size() + recordOverhead; size > w.batchBytes {
+			return max(i, 1)
+		}
+	}
+	return len(records)
 }
 
 func (w *writer) close() {
