@@ -133,8 +133,10 @@ func (m *machine) outcome(s *slot, result Result, err error, now time.Time) []ka
 	return m.observe(Outcome{ID: m.id(s.position), Event: &s.live.event, Result: result, At: now, Err: err})
 }
 
+// noteDelay also notes what finishes while a Delay is gathering. A repost selects
+// a Delay by its own time, and would otherwise send a key's event without a later one.
 func (m *machine) noteDelay(offset int64, produced, now time.Time) {
-	if now.Sub(produced) > journal.DelayThreshold {
+	if now.Sub(produced) > journal.DelayThreshold || len(m.outbox.delays) > 0 {
 		m.outbox.addDelay(offset)
 	}
 }
