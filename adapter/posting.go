@@ -3,6 +3,8 @@ package adapter
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -77,8 +79,15 @@ func (a *Adapter) prepareAll(ctx context.Context, r *rules, events []*stream.Eve
 		var next atomic.Int64
 		var failed atomic.Bool
 		var readers sync.WaitGroup
+		var panicked atomic.Pointer[string]
 		for range min(len(events), readAhead) {
 			readers.Go(func() {
+				defer func() {
+					if cause := recover(); cause != nil {
+						failed.Store(true)
+						panicked.Store(new(fmt.Sprintf("%v\n%s", cause, debug.Stack())))
+					}
+				}()
 				for !failed.Load() {
 					i := next.Add(1) - 1
 					if i >= int64(len(events)) {
@@ -91,6 +100,9 @@ func (a *Adapter) prepareAll(ctx context.Context, r *rules, events []*stream.Eve
 			})
 		}
 		readers.Wait()
+		if cause := panicked.Load(); cause != nil {
+			panic(*cause) // here the engine catches it, and it ends no process
+		}
 	}
 	for i := range work {
 		if work[i].err != nil {

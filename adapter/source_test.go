@@ -102,3 +102,18 @@ func TestOutageOfOneOriginHoldsNoOtherOnItsTopic(t *testing.T) {
 	}
 	require.Equal(t, []string{"2.00", "3.00", "4.00"}, amounts)
 }
+
+type panickingSnapshots struct{}
+
+func (panickingSnapshots) Read(context.Context, mapping.Location) ([]byte, error) { panic("a bug") }
+
+// The engine parks the events of a handler that panics. In another goroutine it would end the process, at every start.
+func TestPanicWhileReadingAheadReachesTheEngine(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{AssumeObjects: true}, withMapping(t, severalOrigins), func(o *adapter.Options) { o.Snapshots = panickingSnapshots{} })
+	require.Panics(t, func() {
+		_, _ = l.handle(
+			event("events", `{"id": "3", "type": "own", "amount": 3}`),
+			event("events", `{"id": "4", "type": "snapshot", "root": "P1", "transaction": 4}`))
+	})
+}
