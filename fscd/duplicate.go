@@ -112,6 +112,8 @@ func (p *Poster) settleLookUp(c *call) sequel {
 		}
 		delivery.lookedUp, delivery.lookFrom = true, 0
 		if delivery.accusation != nil {
+			// The look-up may be the one that is wrong: it lags, or misses archived items.
+			delivery.Reached = true
 			o.lane.fail(o.delivery, delivery.accusation)
 		}
 	}

@@ -3,11 +3,13 @@ package fscd_test
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/fscd-adapter/fscd-adapter/config"
@@ -125,4 +127,52 @@ func TestEventWithOneIdentityTwiceIsNotSent(t *testing.T) {
 		require.True(t, failure.Is(err, failure.Permanent))
 		require.Empty(t, m.calls)
 	})
+}
+
+func TestItemThatFSCDCallsADuplicateMayHaveReachedItWhateverTheLookUpSays(t *testing.T) {
+	inBubble(t, func(t *testing.T, m *model) {
+		deliveries := deliveriesOf(marking(editing("P1", 1, 1), refused))
+		poster := m.poster(func(o *fscd.PosterOptions) { o.Config.Duplicate = config.SAPMessage{ID: "ZFSCD", Number: "017"} })
+
+		_, err := poster.Post(t.Context(), "ipm", deliveries)
+
+		require.True(t, failure.Is(err, failure.Retry))
+		require.True(t, deliveries[0].Reached)
+	})
+}
+
+// Such a gateway confirms one duplicate a call at best.
+func TestGatewayThatNamesNothingTakesLittleMoreThanACallForEachDuplicate(t *testing.T) {
+	for _, c := range []struct{ lanes, events, items, heldEvery int }{
+		{1000, 1, 1, 1}, {500, 1, 2, 1}, {100, 1, 10, 1}, {10, 50, 2, 1}, {1, 1, 1000, 1}, {1000, 1, 2, 2},
+	} {
+		t.Run(fmt.Sprint(c), func(t *testing.T) {
+			inBubble(t, func(t *testing.T, m *model) {
+				m.noLookUp, m.namesRow, m.firstErrorOnly = true, false, true
+				lanes := make([][]fscd.Posting, c.lanes)
+				for i := range lanes {
+					for n := range c.events {
+						lanes[i] = append(lanes[i], editing(fmt.Sprint("P", i), n, c.items))
+					}
+					if i%c.heldEvery == 0 {
+						m.hold(lanes[i]...)
+					}
+				}
+				duplicates, poster := len(m.items), m.poster()
+
+				var posts sync.WaitGroup
+				for _, lane := range lanes {
+					posts.Go(func() {
+						_, err := poster.Post(t.Context(), "ipm", deliveriesOf(lane...))
+						assert.NoError(t, err)
+					})
+				}
+				posts.Wait()
+
+				require.Len(t, m.log, c.lanes*c.events*c.items-duplicates)
+				t.Logf("%d calls for %d duplicates", len(m.calls["items"]), duplicates)
+				require.LessOrEqual(t, len(m.calls["items"]), duplicates*5/2)
+			})
+		})
+	}
 }
