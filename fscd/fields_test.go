@@ -2,6 +2,7 @@ package fscd_test
 
 import (
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -24,6 +25,17 @@ func TestItemFieldsAreTheSimulatorsStructure(t *testing.T) {
 	}
 	require.Len(t, ours, 2*269)
 	require.Equal(t, strings.Fields(string(structure))[2:], ours)
+}
+
+// A text field would keep its point where the SAP user's separator is a comma.
+func TestFieldsThatAreNamedAsSumsOrFactorsAreNumbers(t *testing.T) {
+	t.Parallel()
+	numeric := regexp.MustCompile(`AMOUNT|BETR|PRZ|FAK|KURS`)
+	for _, field := range fscd.ItemFields().All() {
+		if numeric.MatchString(field.Name) {
+			require.Contains(t, []fscd.Kind{fscd.KindAmount, fscd.KindDecimal}, field.Kind, field.Name)
+		}
+	}
 }
 
 func TestSiteFieldsFollowSAPs(t *testing.T) {
