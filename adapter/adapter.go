@@ -154,6 +154,11 @@ func (a *Adapter) Handle(ctx context.Context, events []*stream.Event) (int, erro
 	return done, nil
 }
 
+// Settle implements stream.Settler.
+func (a *Adapter) Settle() { a.poster.Settle() }
+
+var _ stream.Settler = (*Adapter)(nil)
+
 func (a *Adapter) isReturn(topic string) bool {
 	return a.config.PaymentReturns != nil && topic == a.config.PaymentReturns.Topic
 }

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"go.uber.org/zap"
 )
 
 // objectHolds remembers, by INSOBJECT, the writes that got no answer. SAP may
@@ -24,6 +26,21 @@ func (p *Poster) holdObjects(c *call) {
 		// A proxy with a shorter time-out shows as a cut connection or a 502. A
 		// whole time-out for every such failure would make each hiccup a long stall.
 		p.holds.add(c.rows, min(20*c.took, p.config.Timeout))
+	}
+}
+
+// Settle returns once no object write that got no answer is held any more. Call
+// it before another Poster takes over a key, since that one knows of no hold.
+func (p *Poster) Settle() {
+	p.mu.Lock()
+	var longest time.Duration
+	for _, hold := range p.holds {
+		longest = max(longest, time.Until(hold.until))
+	}
+	p.mu.Unlock()
+	if longest > 0 {
+		p.log.Info("waiting, since FS-CD may still write insurance objects of a call that got no answer", zap.Duration("wait", longest))
+		time.Sleep(longest)
 	}
 }
 

@@ -42,6 +42,7 @@ type Poster struct {
 	gate       *outage.Gate
 	gates      [len(operationNames)]*outage.Operation
 	metrics    *callMetrics
+	log        *zap.Logger
 
 	// mu guards what follows, and every lane that is not over. No call is made under it.
 	mu sync.Mutex
@@ -73,6 +74,7 @@ func NewPoster(options PosterOptions) *Poster {
 		wholeCalls: known && whole.RollsBackWholeCalls(),
 		gate:       outage.New(outage.Options{System: System, Retry: options.Retry, Log: options.Log, Metrics: options.Metrics}),
 		metrics:    newCallMetrics(options.Metrics),
+		log:        cmp.Or(options.Log, zap.NewNop()),
 		holds:      objectHolds{},
 		inCall:     map[Identity]struct{}{},
 	}

@@ -220,3 +220,20 @@ func TestShutdownDoesNotWaitForAnOutage(t *testing.T) {
 		require.Less(t, time.Since(began), time.Hour+time.Second)
 	})
 }
+
+func TestNextOwnersWriteIsNotUndoneOnceThePosterHasSettled(t *testing.T) {
+	inBubble(t, func(t *testing.T, m *model) {
+		former, began := m.poster(), time.Now()
+		former.Settle()
+		require.Zero(t, time.Since(began), "there is nothing to wait for")
+		m.during(time.Millisecond, commitsLate, nil)
+		require.Empty(t, postAll(t, former, []fscd.Posting{editing("P1", 1, 1)})())
+
+		former.Settle()
+		require.Less(t, time.Since(began), 2*modelTimeout+time.Second)
+		require.Empty(t, postAll(t, m.poster(), []fscd.Posting{editing("P1", 2, 1)})())
+
+		time.Sleep(2 * modelTimeout)
+		m.locked(func() { require.Equal(t, "state 2", m.objects["P1"].Get("INSOBEZ")) })
+	})
+}

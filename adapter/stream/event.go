@@ -23,6 +23,13 @@ type Handler interface {
 	Handle(ctx context.Context, events []*Event) (done int, err error)
 }
 
+// Settler is a Handler whose calls may take effect after it has given up on them.
+type Settler interface {
+	// Settle returns once they no longer can. It is called when no Handle is
+	// running, and the partitions go to their next owner only after it.
+	Settle()
+}
+
 // HandlerFunc is a Handler that needs no state.
 type HandlerFunc func(ctx context.Context, events []*Event) (int, error)
 

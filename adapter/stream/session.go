@@ -144,6 +144,10 @@ func (s *session) ConsumeClaim(group sarama.ConsumerGroupSession, claim sarama.C
 func (s *session) Cleanup(sarama.ConsumerGroupSession) error {
 	s.cancel()
 	s.loops.Wait()
+	// Sarama keeps up its heartbeats until this returns, so the partitions stay here.
+	if settler, settles := s.engine.options.Handler.(Settler); settles {
+		settler.Settle()
+	}
 	return nil
 }
 

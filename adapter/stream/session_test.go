@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -313,5 +314,51 @@ func TestAKeyThatMovesToANewPartitionDoesNotOvertakeItself(t *testing.T) {
 			require.NoError(t, err)
 			return subscription.Partitions == 2 && subscription.Grown.IsZero()
 		})
+	})
+}
+
+// lingering is a handler with a call that may take effect at any time until it is settled.
+type lingering struct {
+	*rig
+
+	asked, settled chan struct{}
+	once           sync.Once
+}
+
+func (l *lingering) Settle() {
+	l.once.Do(func() { close(l.asked) })
+	<-l.settled
+}
+
+func TestAPartitionMovesOnlyAfterItsUnansweredCallsHaveSettled(t *testing.T) {
+	both(t, 1, func(t *testing.T, r *rig) {
+		handler := &lingering{rig: r, asked: make(chan struct{}), settled: make(chan struct{})}
+		r.options.Handler = handler
+		r.publish("A1")
+		first := r.start()
+		settle := sync.OnceFunc(func() { close(handler.settled) })
+		defer settle()
+		r.awaitDelivered("A1")
+		r.options.Handler = r
+		go first.stop()
+		r.await("the wait for the handler", func() bool {
+			select {
+			case <-handler.asked:
+				return true
+			default:
+				return false
+			}
+		})
+		require.Equal(t, []int64{1}, r.Committed(r.consumer.Group(), r.topic), "the commit does not wait")
+
+		r.publish("A2")
+		r.start()
+		r.await("the second member to wait for the first", func() bool {
+			groups, err := r.admin().DescribeConsumerGroups([]string{r.consumer.Group()})
+			return err == nil && len(groups[0].Members) == 2
+		})
+		require.Zero(t, r.tried("A2"))
+		settle()
+		r.awaitDelivered("A2")
 	})
 }
