@@ -118,6 +118,15 @@ func (g *Gateway) Items() []fscd.Row {
 // ItemCount is len(Items()), cheaply.
 func (g *Gateway) ItemCount() int { return len(g.Mark().items) }
 
+// LastCommit returns when the newest item was committed, or the zero time.
+func (g *Gateway) LastCommit() time.Time {
+	log := g.Mark().items
+	if len(log) == 0 {
+		return time.Time{}
+	}
+	return time.Unix(0, log[len(log)-1].unixNano)
+}
+
 // Objects returns each insurance object's present state, by INSOBJECT.
 func (g *Gateway) Objects() map[string]fscd.Row {
 	objects := map[string]fscd.Row{}

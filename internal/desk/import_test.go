@@ -19,7 +19,7 @@ import (
 
 // springWrote returns a topic with the records of a fixture that Spring Kafka wrote.
 func (r *rig) springWrote(fixture string) string {
-	file, err := os.Open(filepath.Join("..", "..", "test", "spring", fixture+".jsonl"))
+	file, err := os.Open(filepath.Join("testdata", fixture+".jsonl"))
 	require.NoError(r.t, err)
 	defer file.Close()
 	topic := r.broker.Topic(3)

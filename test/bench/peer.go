@@ -1,0 +1,89 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// warmUps are the events, with no delays, that each peer's JVM handles before its first trial.
+var warmUps = map[string]int{springRecord: 15_000, springBatch: 60_000, parallelConsumer: 60_000}
+
+// peer is a JVM that runs test/peers. It lasts through all trials, and idles between its own.
+type peer struct {
+	*process
+
+	orders  io.Writer
+	answers *bufio.Scanner
+}
+
+// job is peers.Job.
+type job struct {
+	Broker     string `json:"broker"`
+	Group      string `json:"group"`
+	Topic      string `json:"topic"`
+	Partitions int    `json:"partitions"`
+	Source     string `json:"source"`
+	Gateway    string `json:"gateway"`
+	MaxReads   int    `json:"maxReads"`
+	MaxCalls   int    `json:"maxCalls"`
+	MaxRows    int    `json:"maxRows"`
+}
+
+// warmUp starts a peer's JVM and gives it work, unless that has happened.
+func (r *rig) warmUp(ctx context.Context, name string) error {
+	if warmUps[name] == 0 || r.peers[name] != nil {
+		return nil
+	}
+	// The parallel collector spends the least CPU on garbage.
+	command := exec.Command(filepath.Join(os.Getenv("JAVA_HOME"), "bin", "java"), "-Xmx512m", "-XX:+UseParallelGC",
+		"-cp", "test/peers/target/classes:test/peers/target/lib/*", "peers.Main", name)
+	orders, err := command.StdinPipe()
+	if err != nil {
+		return err
+	}
+	answers, err := command.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	running, err := spawn(command, r.dir)
+	if err != nil {
+		return err
+	}
+	r.peers[name] = &peer{process: running, orders: orders, answers: bufio.NewScanner(answers)}
+	measured, err := r.try(ctx, workload{run: noDelays}, name, r.shrunk(warmUps[name]))
+	if err != nil {
+		// No trial may find a JVM that is still cold.
+		running.kill()
+		delete(r.peers, name)
+		return fmt.Errorf("warm-up: %w", err)
+	}
+	log.Printf("warm-up of %s: %s", name, measured)
+	return nil
+}
+
+func (t *trial) startPeer(p *peer) error {
+	order, err := json.Marshal(job{t.broker, t.group, t.topic, partitions, t.source.URL(), t.gateway.URL(), maxReads, t.maxCalls, maxRows})
+	if err != nil {
+		return err
+	}
+	if err := p.forgetPeak(); err != nil {
+		return err
+	}
+	t.enlist(p.process, func() error { return p.tell("stop") })
+	return p.tell(string(order))
+}
+
+func (p *peer) tell(order string) error {
+	if _, err := fmt.Fprintln(p.orders, order); err != nil || !p.answers.Scan() {
+		p.kill()
+		return p.failure()
+	}
+	return nil
+}

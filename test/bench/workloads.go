@@ -1,0 +1,55 @@
+package main
+
+import (
+	"context"
+
+	"github.com/fscd-adapter/fscd-adapter/fscd/fscdtest"
+)
+
+const (
+	adapter     = "adapter"
+	adapterSOAP = "adapter-soap"
+	// adapterSilent logs only errors, and nothing scrapes its metrics.
+	adapterSilent    = "adapter-silent"
+	springRecord     = "spring-record"
+	springBatch      = "spring-batch"
+	parallelConsumer = "parallel-consumer"
+)
+
+var (
+	peers      = []string{springRecord, springBatch, parallelConsumer}
+	contenders = append([]string{adapter, adapterSOAP, adapterSilent}, peers...)
+)
+
+type workload struct {
+	name, title string
+	// events has a count for each contender that takes part. A peer's is smaller where the whole would take long.
+	events counts
+	run    func(context.Context, *trial) error
+}
+
+type counts map[string]int
+
+var workloads = []workload{
+	{"billing", "Billing run", counts{adapter: 30_000, adapterSOAP: 30_000, springRecord: 300, springBatch: 30_000, parallelConsumer: 30_000}, billingRun},
+	{"fleet", "Fleet policy", counts{adapter: 1000, springRecord: 50, springBatch: 1000, parallelConsumer: 50}, fleetPolicy},
+	{"named", "1% rejected, item named", counts{adapter: 30_000, springRecord: 300, springBatch: 10_000, parallelConsumer: 10_000}, rejecting(fscdtest.NameRowAndV1)},
+	{"unnamed", "1% rejected, item not named", counts{adapter: 30_000, springRecord: 300, springBatch: 6000, parallelConsumer: 6000}, rejecting(fscdtest.NameNothing)},
+	{"no-delays", "No delays", counts{adapter: 200_000, adapterSilent: 200_000, springRecord: 10_000, springBatch: 60_000, parallelConsumer: 60_000}, noDelays},
+	{"latency", "20 events/s", counts{adapter: 200, springRecord: 100, springBatch: 100, parallelConsumer: 100}, trickle},
+	{"one-instance", "One instance, 2 calls", counts{adapter: 10_000}, scaleOut(1)},
+	{"three-instances", "Three instances, 2 calls each", counts{adapter: 30_000}, scaleOut(3)},
+	{"backlog", "Ten times the backlog", counts{adapter: 300_000}, billingRun},
+	{"stuck", "Billing run beside a stuck key", counts{adapter: 30_000}, stuckKey},
+	{"parked-few", "Replay of a few", counts{adapter: 10}, parked},
+	{"parked", "Replay of all parked", counts{adapter: 100_000}, parked},
+	{"mapping-few", "Mapping commands, small file", counts{adapter: 10}, mappingCommands},
+	{"mapping", "Mapping commands, large file", counts{adapter: 100_000}, mappingCommands},
+}
+
+func workloadNames() (names []string) {
+	for _, w := range workloads {
+		names = append(names, w.name)
+	}
+	return names
+}
