@@ -24,15 +24,17 @@ type growthGuard struct {
 	session *session
 	topic   *topic
 	inner   Handler
-	// journals and tails belong to the goroutine that watches.
+	// journals, tails and reposts belong to the goroutine that watches.
 	journals []map[journal.Position]keyedHead
 	tails    []int64
+	// reposts are the tickets of those whose events are not all parked yet.
+	reposts map[string]bool
 
 	mutex sync.RWMutex
 	// covered are the offsets below which the first condition holds.
 	covered []int64
 	settled bool
-	// heads are each key's first parked events, one for each partition that has any. Nil before the first look.
+	// heads are each key's first parked events, one for each partition that has any. Nil while they are not known.
 	heads map[string][]head
 }
 
@@ -53,7 +55,7 @@ func (s *session) guardGrowth(t *topic) (Handler, error) {
 	if err != nil || subscription.Grown.IsZero() {
 		return s.engine.options.Handler, err
 	}
-	guard := &growthGuard{session: s, topic: t, inner: s.engine.options.Handler}
+	guard := &growthGuard{session: s, topic: t, inner: s.engine.options.Handler, reposts: map[string]bool{}}
 	s.loops.Go(func() { s.end(guard.watch(s.ctx)) })
 	return guard, nil
 }

@@ -46,6 +46,7 @@ func (g *growthGuard) watch(ctx context.Context) error {
 		g.mutex.Unlock()
 
 		switch {
+		case heads == nil:
 		case settled != nil && !anyBefore(heads, settled):
 			s.engine.log.Info("took up the topic's new partition count", zap.String("topic", g.topic.name), zap.Int32("partitions", subscription.GrownTo))
 			subscription.Partitions = subscription.GrownTo
@@ -106,7 +107,8 @@ type keyedHead struct {
 	key string
 }
 
-// readHeads reads every partition's journal to its end.
+// readHeads reads every partition's journal to its end. It returns nil while
+// a repost is still to put older events into one of them.
 func (g *growthGuard) readHeads(ctx context.Context) (map[string][]head, error) {
 	client, topic := g.session.client, g.session.engine.consumer.RetryTopic(g.topic.name)
 	heads := map[string][]head{}
@@ -119,6 +121,10 @@ func (g *growthGuard) readHeads(ctx context.Context) (map[string][]head, error) 
 		g.tails[partition], err = kafka.Scan(ctx, client, topic, partition, g.tails[partition], end, func(record *kafka.Record) error {
 			item, err := journal.Decode(record)
 			switch entry := &item.Entry; {
+			case item.Kind == journal.KindRequest && item.Deleted:
+				delete(g.reposts, item.Request.Ticket)
+			case item.Kind == journal.KindRequest && item.Request.Verb == journal.Repost:
+				g.reposts[item.Request.Ticket] = true
 			case item.Kind != journal.KindEntry:
 			case item.Deleted || !entry.Status.State.Open() || len(entry.Event.Key) == 0:
 				delete(parked, entry.Position)
@@ -140,6 +146,9 @@ func (g *growthGuard) readHeads(ctx context.Context) (map[string][]head, error) 
 		for key, h := range first {
 			heads[key] = append(heads[key], h)
 		}
+	}
+	if len(g.reposts) > 0 {
+		return nil, nil
 	}
 	return heads, nil
 }

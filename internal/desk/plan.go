@@ -63,12 +63,11 @@ func (d *Desk) PlanRepost(ctx context.Context, repost Repost) (*Plan, error) {
 		if err := d.planPartitions(ctx, plan); err != nil {
 			return err
 		}
-		if err := d.planDelays(ctx, plan); err != nil {
+		if err := d.planHistory(ctx, plan); err != nil {
 			return err
 		}
-		d.coverRecovered(plan)
 		d.findImported(plan)
-		return d.planDecisions(ctx, plan)
+		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -79,6 +78,15 @@ func (d *Desk) PlanRepost(ctx context.Context, repost Repost) (*Plan, error) {
 		}
 	}
 	return plan, nil
+}
+
+// planHistory brings the plan up to date with what has been delivered and decided. It may be repeated.
+func (d *Desk) planHistory(ctx context.Context, plan *Plan) error {
+	if err := d.planDelays(ctx, plan); err != nil {
+		return err
+	}
+	d.coverRecovered(plan)
+	return d.planDecisions(ctx, plan)
 }
 
 func (d *Desk) planPartitions(ctx context.Context, plan *Plan) error {
@@ -125,7 +133,8 @@ func (d *Desk) planPartition(ctx context.Context, plan *Plan, part PlannedPartit
 	} else if from == span.oldest && span.oldest > span.start {
 		plan.gap("%s: retention has removed all before offset %d, and nothing older than the given time is left, so events since then may be missing", name, span.oldest)
 	}
-	part.plan.From = max(from, span.start)
+	// The backlog may be posted before the repost, whose earlier events would then set its objects back.
+	part.plan.From = max(min(from, span.next), span.start)
 	if plan.repost.Key != "" {
 		part.plan.Key = []byte(plan.repost.Key)
 	}

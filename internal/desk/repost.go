@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fscd-adapter/fscd-adapter/internal/board"
 	"github.com/fscd-adapter/fscd-adapter/internal/journal"
 )
 
@@ -22,8 +23,16 @@ type Reposted struct {
 // Repost asks each partition's owner to send the plan's events again, in order.
 // The watch's Report sees the events, and before them only the obstacles.
 func (d *Desk) Repost(ctx context.Context, plan *Plan, order journal.Order, watch Watch) (result Reposted, err error) {
-	// Someone may have discarded an event while the plan waited for its confirmation.
-	if err := d.with(ctx, needJournals|needHistory|needAll, func() error { return d.planDecisions(ctx, plan) }); err != nil {
+	err = d.with(ctx, needJournals|needHistory|needAll, func() error {
+		// Events may have been posted or discarded while the plan waited for its confirmation.
+		gaps := plan.Gaps
+		if err := d.planHistory(ctx, plan); err != nil {
+			return err
+		}
+		plan.Gaps = gaps
+		return d.guardMovedKeys(ctx, plan)
+	})
+	if err != nil {
 		return result, err
 	}
 	requests := &batch{desk: d, order: order, verb: journal.Repost, watch: watch, request: func(i int) journal.Request {
@@ -41,6 +50,26 @@ func (d *Desk) Repost(ctx context.Context, plan *Plan, order journal.Order, watc
 	err = watch.follow(ctx, &drain.progress, drain.advance, drain.diagnose)
 	result.Events = drain.progress
 	return result, err
+}
+
+// guardMovedKeys has the owners treat a topic that once gained partitions as if it
+// just had: a key's old events go again in another partition than its new ones.
+func (d *Desk) guardMovedKeys(ctx context.Context, plan *Plan) error {
+	for _, topic := range plan.repost.Topics {
+		subscription, _, err := d.subscription(route{Topic: topic})
+		if err != nil {
+			return err
+		}
+		partitions := max(subscription.Partitions, subscription.GrownTo)
+		if int(partitions) <= len(subscription.Start) {
+			continue
+		}
+		subscription.Grown, subscription.GrownTo, subscription.Settled = time.Now().UTC(), partitions, nil
+		if err := board.Put(ctx, d.board, subscription.Key(), subscription); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // drain follows reposted events, which leave no line in the history, by what is still parked.

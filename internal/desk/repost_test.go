@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fscd-adapter/fscd-adapter/internal/board"
 	"github.com/fscd-adapter/fscd-adapter/internal/desk"
 	"github.com/fscd-adapter/fscd-adapter/internal/journal"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
@@ -157,4 +158,63 @@ func TestRepostOfARecoveredEventTakesItsSuccessorsAlong(t *testing.T) {
 	r.repost(r.plan(backup, ""), wait)
 
 	assert.Equal(t, []string{"a1", "a2"}, r.postedOf("a"))
+}
+
+// Without a2, the repost would leave the key's insurance object as a1 has it.
+func TestRepostTakesAlongOlderEventsThatWerePostedAfterItsPlan(t *testing.T) {
+	t.Parallel()
+	for name, story := range map[string]func(r *rig, stop func()) *desk.Plan{
+		"replayed before the confirmation": func(r *rig, _ func()) *desk.Plan {
+			r.reject("", "a2")
+			r.publishAt(time.Now().Add(-time.Hour), "a2")
+			r.backup()
+			plan := r.plan(time.Now().Add(-time.Minute), "")
+			r.mend("a2")
+			r.replay(wait)
+			return plan
+		},
+		"backlog": func(r *rig, stop func()) *desk.Plan {
+			stop()
+			r.publishAt(time.Now().Add(-time.Hour), "a2")
+			plan := r.plan(time.Now().Add(-time.Minute), "")
+			r.start("")
+			r.backup()
+			return plan
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := embedded(t)
+			r.publishAt(time.Now().Add(-2*time.Hour), "a1")
+			stop := r.start("")
+			r.backup()
+
+			r.repost(story(r, stop), wait)
+
+			assert.Equal(t, []string{"a1", "a2"}, r.postedOf("a"))
+		})
+	}
+}
+
+func TestRepostKeepsTheOrderOfAKeyThatMovedWhenItsTopicGrew(t *testing.T) {
+	r := embedded(t)
+	r.append(r.topic, 0, kafkatest.Record("", "a", "a1"))
+	r.append(r.topic, 1, kafkatest.Record("", "a", "a2"))
+	r.start("")
+	r.backup()
+	client, err := kafka.Connect(r.cfg, nil)
+	require.NoError(t, err)
+	defer client.Close()
+	grown := board.Subscription{Topic: r.topic, Partitions: 2, Start: []int64{0}}
+	require.NoError(t, board.Put(r.ctx, board.New(client, r.cfg.Group), grown.Key(), grown))
+	r.reject("", "a1")
+
+	r.repost(r.plan(time.Now().Add(-time.Hour), ""), desk.Watch{})
+
+	r.eventually("the dead letter, and an attempt at the later event", func() bool {
+		return len(r.list(desk.Filter{State: desk.Dead})) == 1 && len(r.postedOf("a"))+len(r.list(desk.Filter{State: desk.Retrying})) == 1
+	})
+	require.Empty(t, r.postedOf("a"))
+	r.mend("a1")
+	r.replay(wait)
+	r.awaitPosted("a", "a1", "a2")
 }
