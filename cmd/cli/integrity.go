@@ -13,6 +13,7 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/internal/integrity/check"
 	"github.com/fscd-adapter/fscd-adapter/internal/integrity/lake"
 	"github.com/fscd-adapter/fscd-adapter/internal/integrity/receipt"
+	"github.com/fscd-adapter/fscd-adapter/internal/integrity/recovery"
 	"github.com/fscd-adapter/fscd-adapter/internal/integrity/summary"
 	"github.com/fscd-adapter/fscd-adapter/internal/integrity/witness"
 	"github.com/fscd-adapter/fscd-adapter/internal/journal"
@@ -45,7 +46,7 @@ func (a *app) checkLake(ctx context.Context) (*config.Config, *check.Result, err
 	if err != nil {
 		return nil, nil, err
 	}
-	result, err := check.Run(ctx, opened, cfg.Outbox != nil)
+	result, err := recovery.Check(ctx, opened, cfg.Outbox != nil)
 	return cfg, result, err
 }
 

@@ -10,7 +10,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/fscd-adapter/fscd-adapter/internal/board"
-	"github.com/fscd-adapter/fscd-adapter/internal/integrity/check"
 	"github.com/fscd-adapter/fscd-adapter/internal/integrity/lake"
 	"github.com/fscd-adapter/fscd-adapter/internal/integrity/recovery"
 	"github.com/fscd-adapter/fscd-adapter/internal/integrity/summary"
@@ -142,11 +141,8 @@ func (t *term) awaitRounds(ctx context.Context) bool {
 }
 
 func (t *term) check(ctx context.Context) error {
-	result, err := check.Run(ctx, t.options.Lake, t.options.Outbox != nil)
+	result, err := recovery.Check(ctx, t.options.Lake, t.options.Outbox != nil)
 	if err != nil {
-		return err
-	}
-	if err := t.recoverer.Audit(ctx, result); err != nil {
 		return err
 	}
 	recovered := t.recoverer.Recover(ctx, result)

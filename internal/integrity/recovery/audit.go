@@ -4,22 +4,21 @@ import (
 	"cmp"
 	"context"
 
-	"go.uber.org/zap"
-
 	"github.com/fscd-adapter/fscd-adapter/internal/integrity/check"
 	"github.com/fscd-adapter/fscd-adapter/internal/integrity/lake"
 )
 
-// Audit looks at the receipts of the events that have just been recovered. A new event of the key can
-// slip in between the decision on an object and the delivery. It then becomes a gap, and so writes its
-// object again. After an error the result must not be saved, or this would never be looked at.
-func (r *Recoverer) Audit(ctx context.Context, result *check.Result) error {
-	if len(result.Recovered) == 0 {
-		return nil
+// Check is check.Run with a look at the receipts of the events that have just been recovered. A new
+// event of the key can slip in between the decision on an object and the delivery. It then becomes
+// a gap, and so writes its object again.
+func Check(ctx context.Context, l *lake.Lake, withOutbox bool) (*check.Result, error) {
+	result, err := check.Run(ctx, l, withOutbox)
+	if err != nil || len(result.Recovered) == 0 {
+		return result, err
 	}
-	h, err := readHistory(ctx, r.Lake, result, result.Recovered)
+	h, err := readHistory(ctx, l, result, result.Recovered)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, recovered := range result.Recovered {
 		newest := h.lane(recovered.Event).overwritten(h.event(&lake.Sighting{Event: recovered.Event}))
@@ -34,8 +33,6 @@ func (r *Recoverer) Audit(ctx context.Context, result *check.Result) error {
 			again.RowID = newest.commit.RowID
 		}
 		result.Reopen(again)
-		r.Log.Warn("a recovered event has set an insurance object back, so the newest event is sent again",
-			zap.String("key", recovered.Key), zap.String("object", newest.object), zap.String("event_id", newest.ID))
 	}
-	return nil
+	return result, nil
 }

@@ -55,7 +55,7 @@ type round struct {
 }
 
 // Recover sends the result's lost events again and notes that in the result. The caller
-// calls Audit before, and saves the result afterwards, also after an error.
+// saves it afterwards, also after an error.
 func (r *Recoverer) Recover(ctx context.Context, result *check.Result) error {
 	if result.Progress[lake.Kafka].Through.Add(r.Lake.Config.Interval+maxTail) < lake.Now() {
 		return nil
@@ -186,5 +186,5 @@ func (r *round) republish(ctx context.Context) (injections []step, err error) {
 func (r *round) sent(step step, message string) {
 	r.Sent(step.gap.Stage)
 	r.Log.Warn(message, zap.String("topic", step.gap.Topic), zap.String("key", step.gap.Key), zap.String("event_id", step.gap.ID),
-		zap.Int32("attempt", step.gap.Recoveries), zap.Strings("superseded", step.superseded))
+		zap.Int32("attempt", step.gap.Recoveries), zap.Strings("superseded", step.superseded), zap.Bool("restores_object", step.gap.OwedAfter != 0))
 }
