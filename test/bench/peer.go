@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"time"
 )
 
 // warmUps are the events, with no delays, that each peer's JVM handles before its first trial.
@@ -41,9 +42,10 @@ func (r *rig) warmUp(ctx context.Context, name string) error {
 	if warmUps[name] == 0 || r.peers[name] != nil {
 		return nil
 	}
-	// The parallel collector spends the least CPU on garbage.
+	// A peer's own jars come first. The parallel collector spends the least CPU on garbage.
+	classPath := fmt.Sprintf("%[1]s/classes:%[1]s/%s/*:%[1]s/lib/*", "test/peers/target", name)
 	command := exec.Command(filepath.Join(os.Getenv("JAVA_HOME"), "bin", "java"), "-Xmx512m", "-XX:+UseParallelGC",
-		"-cp", "test/peers/target/classes:test/peers/target/lib/*", "peers.Main", name)
+		"-cp", classPath, "peers.Main", name)
 	orders, err := command.StdinPipe()
 	if err != nil {
 		return err
@@ -81,6 +83,7 @@ func (t *trial) startPeer(p *peer) error {
 }
 
 func (p *peer) tell(order string) error {
+	defer time.AfterFunc(time.Minute, p.kill).Stop()
 	if _, err := fmt.Fprintln(p.orders, order); err != nil || !p.answers.Scan() {
 		p.kill()
 		return p.failure()

@@ -65,6 +65,24 @@
               <outputDirectory>${project.build.directory}/lib</outputDirectory>
             </configuration>
           </execution>
+          <execution>
+            <!-- Parallel Consumer needs classes that Kafka's newer clients have moved, so it runs with the one that it is built on. -->
+            <id>client-of-parallel-consumer</id>
+            <phase>compile</phase>
+            <goals>
+              <goal>copy</goal>
+            </goals>
+            <configuration>
+              <artifactItems>
+                <artifactItem>
+                  <groupId>org.apache.kafka</groupId>
+                  <artifactId>kafka-clients</artifactId>
+                  <version>3.9.1</version>
+                </artifactItem>
+              </artifactItems>
+              <outputDirectory>${project.build.directory}/parallel-consumer</outputDirectory>
+            </configuration>
+          </execution>
         </executions>
       </plugin>
     </plugins>

@@ -25,8 +25,6 @@ final class KeyOrderedConsumer implements AutoCloseable {
                 .batchSize(job.maxRows())
                 // Its default buffer starts too small to fill the batches.
                 .messageBufferSize(100 * job.maxRows())
-                // It looks for a field that Kafka's client no longer has. The job turns auto-commit off.
-                .ignoreReflectiveAccessExceptionsForAutoCommitDisabledCheck(true)
                 .build());
         processor.subscribe(List.of(job.topic()));
         processor.poll(context -> batches.deliver(context.getConsumerRecordsFlattened()));
