@@ -5,6 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka/kafkatest"
 )
 
 func TestResendKeepsOrderAndSaysWhatItLeftOut(t *testing.T) {
@@ -29,4 +31,28 @@ func TestResendKeepsOrderAndSaysWhatItLeftOut(t *testing.T) {
 	assert.Equal(t, map[string][]string{"P1": {"1", "2"}}, valuesByKey(records))
 	assert.Equal(t, "again", string(records[0].Header("note")))
 	assert.Equal(t, 2, s.unpublished())
+}
+
+func TestRelayDoesNotRepeatARowBehindItsResentSuccessor(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	session, err := Connect(t.Context(), s.options.Outbox)
+	require.NoError(t, err)
+	defer session.Close()
+	s.insert("P1", `1`)
+
+	// The relay comes to row 1 while it pauses, and row 2 is beyond the batch that it would take then.
+	left, err := session.Resend(t.Context(), s.options.Kafka, func() (Plan, error) {
+		s.relay()
+		kafkatest.Eventually(t, "the relay to pause", func() bool {
+			return s.count(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'`) == 1
+		})
+		s.insert("P1", `2`)
+		return Plan{"1": nil, "2": nil}, nil
+	})
+	require.NoError(t, err)
+	require.Empty(t, left)
+	s.insert("P1", `3`)
+
+	assert.Equal(t, map[string][]string{"P1": {"1", "2", "3"}}, valuesByKey(s.broker.Await(s.topic, 3)))
 }

@@ -34,30 +34,45 @@ func newTurn(options Options, metrics *metrics, session *Session, publisher *pub
 }
 
 func (t *turn) run(ctx context.Context) error {
+	// A shutdown between Kafka's commit and the mark would publish the batch twice.
+	lasting := context.WithoutCancel(ctx)
 	for ctx.Err() == nil {
-		began := time.Now()
-		rows, err := t.session.pending(ctx, t.batchRows, t.holds.list())
+		var rest time.Duration
+		// Rows are read under the lock too. A recovery could otherwise publish one with
+		// its successors meanwhile, and the key would end on the relay's copy of the old row.
+		err := t.session.publishing(lasting, func() (err error) {
+			if rest, err = t.publishPending(lasting); err != nil {
+				return err
+			}
+			return t.retryHeld(lasting)
+		})
 		if err != nil {
-			return err
-		}
-		searched := time.Since(began)
-		t.fitBatch(rows)
-		// A shutdown between Kafka's commit and the mark would publish the batch twice.
-		if _, err := t.publish(context.WithoutCancel(ctx), rows); err != nil {
-			return err
-		}
-		if err := t.retryHeld(context.WithoutCancel(ctx)); err != nil {
 			return err
 		}
 		if err := t.tidy(ctx); err != nil {
 			return err
 		}
-		if len(rows) == 0 {
-			// Searching past many held rows is slow, and must not keep the database busy.
-			_ = kafka.Sleep(ctx, max(t.cfg.Poll, searched))
+		if rest > 0 {
+			_ = kafka.Sleep(ctx, rest)
 		}
 	}
 	return ctx.Err()
+}
+
+// publishPending publishes the next batch, or returns how long to rest if there is none.
+func (t *turn) publishPending(ctx context.Context) (rest time.Duration, err error) {
+	began := time.Now()
+	rows, err := t.session.pending(ctx, t.batchRows, t.holds.list())
+	if err != nil {
+		return 0, err
+	}
+	if len(rows) == 0 {
+		// Searching past many held rows is slow, and must not keep the database busy.
+		return max(t.cfg.Poll, time.Since(began)), nil
+	}
+	t.fitBatch(rows)
+	_, err = t.publish(ctx, rows)
+	return 0, err
 }
 
 func (t *turn) fitBatch(rows []Row) {
@@ -77,20 +92,17 @@ func (t *turn) publish(ctx context.Context, rows []Row) (held []string, err erro
 	if len(rows) == 0 {
 		return nil, nil
 	}
-	err = t.session.publishing(ctx, func() error {
-		sent, refused, err := t.publisher.publish(ctx, rows)
-		if err != nil {
-			return err
-		}
-		t.metrics.published.Add(float64(len(sent)))
-		for _, row := range refused {
-			t.holds.add(row, time.Now())
-			held = append(held, row.ID)
-		}
-		return t.session.markPublished(ctx, sent)
-	})
+	sent, refused, err := t.publisher.publish(ctx, rows)
+	if err != nil {
+		return nil, err
+	}
+	t.metrics.published.Add(float64(len(sent)))
+	for _, row := range refused {
+		t.holds.add(row, time.Now())
+		held = append(held, row.ID)
+	}
 	t.metrics.heldKeys.Set(float64(len(t.holds.rows)))
-	return held, err
+	return held, t.session.markPublished(ctx, sent)
 }
 
 // retryHeld releases the keys whose first row is now published, or gone.
