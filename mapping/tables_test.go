@@ -101,6 +101,8 @@ func TestDamagedTablesNameTheCellAndTheCause(t *testing.T) {
 
 	_, err := withCodes(t, "product;channel;valid_to;TVORG;rate;day\nA;B;;100;1.000;\n").compile()
 	assert.ErrorContains(t, err, `cell E2 (rate) "1.000" is ambiguous in a file with semicolons; write 1000 or 1,000`)
+	_, err = withCodes(t, "product\tchannel\tvalid_to\tTVORG\trate\tday\nA\tB\t\t0100\t1.200\t2027-01-01\n").compile()
+	assert.ErrorContains(t, err, `cell E2 (rate) "1.200" is ambiguous in a file with tabs; write 1200 or 1.2000`)
 	_, err = withCodes(t, "product;channel;valid_to;TVORG;rate;day\nA;B;;100;1;x\n").compile()
 	assert.ErrorContains(t, err, `cell D2: TVORG "100" has 3 of 4 digits`, "no cell has kept its zero")
 	_, err = defaultFiles(t).with(t, "products.csv", "01", "1", "02", "2", "03", "3").compile()

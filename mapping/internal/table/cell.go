@@ -42,9 +42,10 @@ var (
 	scientific   = regexp.MustCompile(`^\d([.,]\d+)?E\+\d+$`)
 )
 
-// clean returns a cell in the form that rules work with. German says that the
-// file has semicolons, which Excel writes where the comma is the decimal mark.
-func (t Type) clean(cell string, german bool) (string, error) {
+// clean returns a cell in the form that rules work with. Excel separates by semicolons
+// where the comma is the decimal mark, and by tabs whichever the mark is.
+func (t Type) clean(cell string, separator rune) (string, error) {
+	german := separator == ';'
 	switch {
 	case !utf8.ValidString(cell):
 		return "", errors.New(`is not UTF-8; in Excel, save the file as "CSV UTF-8"`)
@@ -61,6 +62,8 @@ func (t Type) clean(cell string, german bool) (string, error) {
 	case german && onePoint.MatchString(cell):
 		return "", fmt.Errorf("is ambiguous in a file with semicolons; write %s or %s, or declare the column as text",
 			strings.Replace(cell, ".", "", 1), strings.Replace(cell, ".", ",", 1))
+	case separator == '\t' && onePoint.MatchString(cell):
+		return "", fmt.Errorf("is ambiguous in a file with tabs; write %s or %s0, or declare the column as text", strings.Replace(cell, ".", "", 1), cell)
 	case german && germanNumber.MatchString(cell):
 		return strings.NewReplacer(".", "", ",", ".").Replace(cell), nil
 	case t == Number && !value.IsDecimal(cell):

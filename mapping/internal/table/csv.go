@@ -139,7 +139,7 @@ func (s *sheet) placeColumns() bool {
 	}
 	for i, name := range s.header {
 		at := s.at(s.headerLine, i)
-		switch _, err := Text.clean(name, false); {
+		switch _, err := Text.clean(name, s.reader.Comma); {
 		case err != nil:
 			s.problems.Add(at, "cell %s %s %v", Address(at.Line, at.Column), value.Quote(name), err)
 		case name == "" || slices.Contains(s.keyAt, i):

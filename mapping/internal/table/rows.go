@@ -70,7 +70,7 @@ func (s *sheet) cell(record []string, line, i int) string {
 	if i < 0 {
 		return ""
 	}
-	text, err := s.types[i].clean(record[i], s.reader.Comma == ';')
+	text, err := s.types[i].clean(record[i], s.reader.Comma)
 	if err != nil {
 		s.problems.Add(s.at(line, i), "cell %s (%s) %s %v", Address(line, i+1), s.header[i], value.Quote(record[i]), err)
 	}
