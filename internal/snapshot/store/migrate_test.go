@@ -23,6 +23,17 @@ func unmigrated(t *testing.T, cfg config.Snapshots) *store.Store {
 	return snapshots
 }
 
+func TestAddressOfAServerIsNotTakenForAFile(t *testing.T) {
+	t.Parallel()
+	for _, address := range []secret.Secret{
+		"host=db dbname=claims password=hunter2", "/etc/fscd/host=db password=hunter2", "/etc/fscd/postgres:/app:hunter2@db/claims",
+		"jdbc:postgresql://db/claims?password=hunter2", ":memory:",
+	} {
+		_, err := store.Open(config.Snapshots{Database: address}, config.S3{})
+		require.EqualError(t, err, "snapshots.database must be a file or a postgres:// URL")
+	}
+}
+
 func TestStoreOfVersionOneStaysReadable(t *testing.T) {
 	t.Parallel()
 	cfg, dir := storetest.SQLite(t), t.TempDir()

@@ -7,7 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"regexp"
 	"sync/atomic"
 	"time"
 
@@ -60,6 +60,10 @@ type shared struct {
 	writes  *batch.Queue[*Update]
 }
 
+// notAFile finds a database's address in another form. As a file's name, it would make
+// a new store beside the one meant, and show its password to all who can list the folder.
+var notAFile = regexp.MustCompile(`(?i)://|postgres(ql)?:|:memory:$|\b(host|dbname|user|password|service)\s*=`)
+
 // Open returns the configured store, and makes no call.
 func Open(cfg config.Snapshots, s3 config.S3) (*Store, error) {
 	s := &Store{
@@ -72,7 +76,7 @@ func Open(cfg config.Snapshots, s3 config.S3) (*Store, error) {
 	}
 	open, location := openPostgres, cfg.Blobs
 	if !config.IsPostgresURL(address) {
-		if strings.Contains(address, "://") || address == ":memory:" {
+		if notAFile.MatchString(address) {
 			return nil, errors.New("snapshots.database must be a file or a postgres:// URL")
 		}
 		open, location = openSQLite, cmp.Or(location, address+".blobs")
