@@ -146,14 +146,14 @@ func (a *app) removeSlotCommand() *cobra.Command {
 		Long:  "Drops the replication slot, so that PostgreSQL can free its log.\nStop `integrity run` first, or it makes a new one.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, opened, err := a.openLake("outbox")
+			cfg, err := a.loadConfig("outbox", "integrity")
 			if err != nil {
 				return err
 			}
 			if err := a.confirm(cmd.Context(), yes, "Outbox rows that the slot still holds will never be checked. Remove it?"); err != nil {
 				return err
 			}
-			name, dropped, err := witness.RemoveSlot(cmd.Context(), opened, *cfg.Outbox, cfg.Kafka.Group)
+			name, dropped, err := witness.RemoveSlot(cmd.Context(), *cfg.Integrity, *cfg.Outbox, cfg.Kafka.Group)
 			if dropped {
 				fmt.Fprintf(a.stdout, "Removed slot %s.\n", name)
 			} else if err == nil {

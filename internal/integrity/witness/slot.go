@@ -10,7 +10,6 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/fscd-adapter/fscd-adapter/config"
-	"github.com/fscd-adapter/fscd-adapter/internal/integrity/lake"
 	"github.com/fscd-adapter/fscd-adapter/internal/outbox"
 )
 
@@ -115,16 +114,15 @@ func (s slot) explain(err error) error {
 	return nil
 }
 
-// RemoveSlot drops the slot, which frees the log that it holds, and ends the witnessing of
-// the outbox. It returns the slot's name and whether it was there.
-func RemoveSlot(ctx context.Context, l *lake.Lake, cfg config.Outbox, group string) (name string, dropped bool, err error) {
+// RemoveSlot drops the slot, which frees the log that it holds, and returns the slot's name and whether
+// it was there. The lake keeps its progress, so that a witness that goes on reports the stretch it missed.
+func RemoveSlot(ctx context.Context, integrity config.Integrity, cfg config.Outbox, group string) (name string, dropped bool, err error) {
 	session, err := outbox.Connect(ctx, cfg)
 	if err != nil {
 		return "", false, err
 	}
 	defer session.Close()
-	removed := newSlot(session, l.Config, group)
-	// The slot goes first: it must be removable while the lake is down, which is when it grows.
+	removed := newSlot(session, integrity, group)
 	if dropped, err = removed.drop(ctx); err != nil {
 		return removed.name, false, err
 	}
@@ -134,13 +132,5 @@ func RemoveSlot(ctx context.Context, l *lake.Lake, cfg config.Outbox, group stri
 	if err == nil && owned {
 		_, err = session.Exec(ctx, `DROP PUBLICATION "`+removed.name+`"`)
 	}
-	if err != nil {
-		return removed.name, dropped, removed.explain(err)
-	}
-	progress, err := l.Progress(ctx, lake.Outbox)
-	if err != nil || progress.LSN == 0 {
-		return removed.name, dropped, err
-	}
-	progress.LSN = 0
-	return removed.name, dropped, l.SetProgress(ctx, lake.Outbox, progress)
+	return removed.name, dropped, removed.explain(err)
 }

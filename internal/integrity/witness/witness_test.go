@@ -216,9 +216,27 @@ func TestUserWhoDoesNotOwnTheTableIsToldWhatToAskFor(t *testing.T) {
 	s.sql(`INSERT INTO outbox (topic, payload) VALUES ('t', '1')`)
 	s.round(s.commits)
 	assert.Len(t, stored[lake.Commit](s, lake.Outbox), 1)
-	_, dropped, err := RemoveSlot(t.Context(), s.Lake, s.outbox, s.Kafka.Group)
+	_, dropped, err := RemoveSlot(t.Context(), s.Lake.Config, s.outbox, s.Kafka.Group)
 	require.NoError(t, err)
 	assert.True(t, dropped)
+}
+
+func TestSlotThatWasRemovedLeavesAMarkWhenWitnessingGoesOn(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	s.useOutbox(postgrestest.Database(t))
+	s.round(s.commits)
+	s.sql(`INSERT INTO outbox (topic, payload) VALUES ('t', '1')`)
+	s.round(func(ctx context.Context) (int, error) {
+		_, _, err := RemoveSlot(ctx, s.Lake.Config, s.outbox, s.Kafka.Group)
+		return 0, err
+	})
+
+	s.round(s.commits)
+
+	rows := stored[lake.Commit](s, lake.Outbox)
+	require.Len(t, rows, 1)
+	assert.Equal(t, lake.KindUnwitnessed, rows[0].Kind)
 }
 
 func TestRecordsDeletedUnreadLeaveAMark(t *testing.T) {
