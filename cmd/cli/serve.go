@@ -15,6 +15,16 @@ import (
 // They last until work returns, so that probes and scrapes are answered while it drains.
 // The command must have loaded the sections "http" and "tracing?".
 func serve(ctx context.Context, cfg *config.Config, log *zap.Logger, work func(context.Context, *server.Server) error) error {
+	return serveOn(ctx, cfg, server.Options{Config: cfg.HTTP, Log: log}, work)
+}
+
+// serveBeside is serve for the optional services. They can share the adapter's file, and so its port.
+func serveBeside(ctx context.Context, cfg *config.Config, log *zap.Logger, work func(context.Context, *server.Server) error) error {
+	return serveOn(ctx, cfg, server.Options{Config: cfg.HTTP, Log: log, Beside: true}, work)
+}
+
+func serveOn(ctx context.Context, cfg *config.Config, options server.Options, work func(context.Context, *server.Server) error) error {
+	log := options.Log
 	if cfg.Tracing != nil {
 		stop, err := tracing.Start(ctx, *cfg.Tracing, buildVersion(), log)
 		if err != nil {
@@ -22,7 +32,7 @@ func serve(ctx context.Context, cfg *config.Config, log *zap.Logger, work func(c
 		}
 		defer stop()
 	}
-	srv, err := server.Listen(server.Options{Config: cfg.HTTP, Log: log})
+	srv, err := server.Listen(options)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -38,6 +39,9 @@ const (
 type Options struct {
 	Config config.HTTP
 	Log    *zap.Logger
+	// Beside marks a service that may share its host and its configuration with the adapter.
+	// If the port is taken, it takes a free one.
+	Beside bool
 }
 
 // Server answers from Listen until Close. Routes may be added while it does.
@@ -68,6 +72,12 @@ func Listen(options Options) (*Server, error) {
 	s.routeLogin()
 
 	listener, scheme, err := listen(cfg)
+	if options.Beside && errors.Is(err, syscall.EADDRINUSE) {
+		s.log.Warn("taking a free port, where no probe or scrape expects this process", zap.Error(err))
+		host, _, _ := net.SplitHostPort(cfg.Listen)
+		cfg.Listen = net.JoinHostPort(host, "0")
+		listener, scheme, err = listen(cfg)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -127,3 +127,20 @@ func TestTLSServesItsCertificateAndSecuresCookies(t *testing.T) {
 	require.True(t, strings.HasPrefix(s.URL(), "https://"))
 	require.Regexp(t, `^__Host-fscd_token=.*; Secure`, s.logIn(s.viewer, "/").header.Values("Set-Cookie")[1])
 }
+
+func TestOnlyAServiceBesideTheAdapterMovesToAFreePort(t *testing.T) {
+	t.Parallel()
+	adapter := start(t)
+	options := Options{Config: config.Defaults[config.HTTP](), Log: zap.NewNop()}
+	options.Config.Listen = strings.TrimPrefix(adapter.url, "http://")
+
+	_, err := Listen(options)
+	require.ErrorContains(t, err, "needs a port of its own")
+
+	options.Beside = true
+	beside, err := Listen(options)
+	require.NoError(t, err)
+	defer beside.Close()
+	require.NotEqual(t, adapter.url, beside.url)
+	require.Contains(t, beside.url, "http://127.0.0.1:")
+}
