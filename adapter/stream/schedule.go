@@ -27,7 +27,7 @@ type job struct {
 // review parks, queues, sends to sleep or forgets a lane, as its state demands.
 func (m *machine) review(l *lane, now time.Time) {
 	// A running event cannot be parked, and so neither can those behind it.
-	for l.parked > 0 && l.parked < len(l.slots) && !(l.running && l.slots[l.parked].live.inJob) {
+	for l.parked > 0 && l.parked < len(l.slots) && (!l.running || !l.slots[l.parked].live.inJob) {
 		s := l.slots[l.parked]
 		m.park(s, m.outcome(s, Waiting, nil, now)...)
 	}
