@@ -210,7 +210,7 @@ func TestKilledWitnessesMissNothingAndRaiseNoAlarm(t *testing.T) {
 	s.Broker.AwaitCommitted(s.Consumer.Base+".integrity", s.Topic(harness.IPM), receipt.Topic(s.Consumer.Base))
 }
 
-func TestLostSlotIsAGapAndRemovedSlotIsNot(t *testing.T) {
+func TestLostOrRemovedSlotIsAGap(t *testing.T) {
 	t.Parallel()
 	s := newAuditedSite(t)
 	s.useOutbox(postgrestest.Database(t))
@@ -228,7 +228,7 @@ func TestLostSlotIsAGapAndRemovedSlotIsNot(t *testing.T) {
 	assert.Contains(t, s.MustCall("integrity", "remove-slot", "--yes"), "Removed slot fscd_adapter_")
 	assert.Zero(t, s.number(`SELECT count(*) `+slots)+s.number(`SELECT count(*) FROM pg_publication`))
 	s.witness()
-	s.awaitGaps(nil)
+	s.Eventually("the second gap", func() bool { return s.mustCheck().Open[summary.Unwitnessed] == 1 })
 }
 
 func TestLostReceiptsBringNoDiscardedEventBack(t *testing.T) {
