@@ -169,7 +169,7 @@ func TestOperatorReadsAndErasesSnapshots(t *testing.T) {
 	assert.Equal(t, `200 1 {"amount":1.10}`, ask("?transaction=1"))
 	assert.Equal(t, `200 2 {"amount":2.20}`, ask(""))
 	assert.Regexp(t, "^404 .*newest is 2", ask("?transaction=3"))
-	for _, query := range []string{"?transaction=", "?transation=1", "?transaction=1;", "?transaction=1&transaction=2"} {
+	for _, query := range []string{"?transaction=", "?txn=1", "?transaction=1;", "?transaction=1&transaction=2"} {
 		assert.Regexp(t, "^400 ", ask(query), query)
 	}
 	status, _ := service.Get(path)
