@@ -35,11 +35,13 @@ type refusal struct {
 type publisher struct {
 	client   sarama.Client
 	producer sarama.SyncProducer
+	// session holds the lock under which the rows were read.
+	session *Session
 	// headers gives the headers of a row's record. It may be nil.
 	headers func(Row) []kafka.Header
 }
 
-func openPublisher(cfg config.Kafka, transactionalID string) (*publisher, error) {
+func openPublisher(cfg config.Kafka, transactionalID string, session *Session) (*publisher, error) {
 	client, err := kafka.Connect(cfg, func(settings *sarama.Config) {
 		settings.Producer.Partitioner = sarama.NewMurmur2Partitioner
 		settings.Producer.Transaction.ID = transactionalID
@@ -57,7 +59,7 @@ func openPublisher(cfg config.Kafka, transactionalID string) (*publisher, error)
 		_ = client.Close()
 		return nil, fmt.Errorf("transactional id %s: %w", transactionalID, err)
 	}
-	return &publisher{client: client, producer: producer}, nil
+	return &publisher{client: client, producer: producer, session: session}, nil
 }
 
 func (p *publisher) close() {
@@ -172,6 +174,11 @@ func (p *publisher) transact(ctx context.Context, rows []Row, suspects map[strin
 			}
 			return failed, errors.Join(err, aborted)
 		}
+	}
+	// A process that froze has lost its lock, and a recovery may have published later rows since.
+	// If the session still lives now, the records have their places in the log before any of those.
+	if _, err := p.session.Exec(ctx, "SELECT"); err != nil {
+		return nil, errors.Join(err, p.producer.AbortTxn())
 	}
 	return nil, p.producer.CommitTxn()
 }

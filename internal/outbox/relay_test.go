@@ -213,8 +213,11 @@ func TestFrozenRelayIsTakenOver(t *testing.T) {
 func TestStalePublisherIsFencedOff(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
+	session, err := Connect(t.Context(), s.options.Outbox)
+	require.NoError(t, err)
+	defer session.Close()
 	open := func() *publisher {
-		opened, err := openPublisher(s.options.Kafka, s.options.Kafka.Group)
+		opened, err := openPublisher(s.options.Kafka, s.options.Kafka.Group, session)
 		require.NoError(t, err)
 		t.Cleanup(opened.close)
 		return opened
@@ -223,7 +226,7 @@ func TestStalePublisherIsFencedOff(t *testing.T) {
 		return []Row{{ID: payload, Topic: s.topic, Key: []byte("P1"), Payload: []byte(payload)}}
 	}
 	stale := open()
-	_, _, err := stale.publish(t.Context(), row("1"))
+	_, _, err = stale.publish(t.Context(), row("1"))
 	require.NoError(t, err)
 	_, _, err = open().publish(t.Context(), row("2"))
 	require.NoError(t, err)

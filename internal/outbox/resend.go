@@ -22,7 +22,7 @@ type Plan map[string][]kafka.Header
 // while the relay pauses, so what plan finds in Kafka is all that will be before
 // the copies. It returns why each row that was left out was.
 func (s *Session) Resend(ctx context.Context, cfg config.Kafka, plan func() (Plan, error)) (left map[string]error, err error) {
-	publisher, err := openPublisher(cfg, cfg.Group+".outbox."+s.Table.String()+".resend")
+	publisher, err := openPublisher(cfg, cfg.Group+".outbox."+s.Table.String()+".resend", s)
 	if err != nil {
 		return nil, err
 	}

@@ -56,3 +56,23 @@ func TestRelayDoesNotRepeatARowBehindItsResentSuccessor(t *testing.T) {
 
 	assert.Equal(t, map[string][]string{"P1": {"1", "2", "3"}}, valuesByKey(s.broker.Await(s.topic, 3)))
 }
+
+// A recovery has another transactional id than the relay, so Kafka fences neither off for the other.
+func TestPublisherThatHasLostItsSessionCommitsNothing(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.insert("P1", `1`)
+	session, err := Connect(t.Context(), s.options.Outbox)
+	require.NoError(t, err)
+	defer session.Close()
+	stale, err := openPublisher(s.options.Kafka, s.options.Kafka.Group, session)
+	require.NoError(t, err)
+	defer stale.close()
+	s.exec(`SELECT pg_terminate_backend($1, 60000)`, int(session.conn.PgConn().PID()))
+
+	_, _, err = stale.publish(t.Context(), []Row{{ID: "0", Topic: s.topic, Key: []byte("P1"), Payload: []byte(`0`)}})
+
+	require.Error(t, err)
+	s.relay()
+	assert.Equal(t, []string{"1"}, valuesByKey(s.broker.Await(s.topic, 1))["P1"])
+}
