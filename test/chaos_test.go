@@ -86,6 +86,7 @@ func TestChaosLosesDoublesAndReordersNothing(t *testing.T) {
 		c.pause(0, 300*time.Millisecond)
 		fault()
 		c.operate()
+		c.awaitLag(4 * len(events) / len(faults))
 	}
 	c.settle()
 	c.check()
@@ -141,6 +142,20 @@ func (c *chaos) awaitRunning() {
 	for _, adapter := range c.adapters {
 		adapter.AwaitReady()
 	}
+}
+
+// awaitLag keeps the faults from running ahead of the events, or most events would be posted in peace at the end.
+func (c *chaos) awaitLag(most int) {
+	c.Eventually("the backlog to shrink", func() bool {
+		lag := int64(0)
+		for _, topic := range []string{c.Topic(harness.IPM), c.Topic(harness.ICS)} {
+			committed := c.Broker.Committed(c.Consumer.Group(), topic)
+			for partition, end := range c.Broker.EndOffsets(topic) {
+				lag += end - committed[partition]
+			}
+		}
+		return lag <= int64(most)
+	})
 }
 
 // awaitCall returns when FS-CD takes an item, so that the next fault meets work in flight.
@@ -228,9 +243,6 @@ func (c *chaos) operate() {
 // settle lets the adapters finish, with one more round of the operator's so that even a short run has some.
 func (c *chaos) settle() {
 	c.FSCD.Configure(func(o *fscdtest.Options) { o.Naming, o.NoLookUp = fscdtest.NameRowAndV1, false })
-	for posted := -1; posted != c.FSCD.ItemCount(); time.Sleep(time.Second) { // a long run's backlog can outlast AwaitIdle's patience
-		posted = c.FSCD.ItemCount()
-	}
 	c.AwaitIdle()
 	c.operate()
 	c.AwaitIdle()

@@ -13,7 +13,7 @@ import (
 // A repost that takes the first event without the second would leave their object in the older state.
 func TestADelayAlsoNamesWhatFinishedAfterItsEventsAndBeforeItsOwnTime(t *testing.T) {
 	now := time.Now()
-	m := newMachine(modelOptions, newContents(), 0, now)
+	m := newMachine(modelOptions, newContents(), resumption{}, now)
 	deliver := func(offset int64, age time.Duration) {
 		m.arrive(kafka.Record{Offset: offset, Time: now.Add(-age), Key: []byte("K"), Value: []byte("v")}, now)
 		m.finish(m.start(load{}, now), 1, nil, now)

@@ -38,6 +38,8 @@ type machine struct {
 	// floors are the keys' highest entries at or beyond the offset where this owner began.
 	floors   map[laneKey]journal.Position
 	topFloor journal.Position
+	// inherited is the last owner's progress, and durable the latest that no unwritten record stands behind.
+	inherited, durable progress
 
 	outbox outbox
 }
@@ -60,14 +62,23 @@ func (l load) below(limit load) bool { return l.events < limit.events && l.bytes
 
 func (l *load) add(events, bytes int) { l.events, l.bytes = l.events+events, l.bytes+bytes }
 
-// newMachine resumes from a journal's contents and the group's committed offset.
-func newMachine(options machineOptions, contents *contents, committed int64, now time.Time) *machine {
+// resumption is where an owner begins.
+type resumption struct {
+	committed int64
+	progress  progress
+}
+
+// newMachine resumes from a journal's contents and the group's last commit.
+func newMachine(options machineOptions, contents *contents, from resumption, now time.Time) *machine {
+	committed := from.committed
 	m := &machine{
 		machineOptions: options,
 		lanes:          map[laneKey]*lane{},
 		parked:         map[journal.State]int{},
 		floors:         map[laneKey]journal.Position{},
 		next:           committed,
+		inherited:      from.progress,
+		durable:        from.progress,
 		outbox:         outbox{checkpoint: contents.checkpoint},
 	}
 	slots := make([]*slot, 0, len(contents.slots))
@@ -108,6 +119,9 @@ func (m *machine) arrive(record kafka.Record, now time.Time) {
 		return
 	}
 	m.next = record.Offset + 1
+	if m.inherited.covers(record.Offset) {
+		return
+	}
 	position := journal.Position(record.Offset)
 	key := keyOf(record.Key, position)
 	if floor, known := m.floors[key]; known && position <= floor {

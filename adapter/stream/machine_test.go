@@ -37,6 +37,7 @@ type world struct {
 	journal   []kafka.Record
 	nextEntry int64
 	committed int64
+	metadata  string
 	history   []journal.Action
 	receipts  map[journal.Position]bool
 	delayed   []journal.Span
@@ -76,7 +77,7 @@ func (w *world) read(t *rapid.T) *contents {
 }
 
 func (w *world) restart(t *rapid.T) {
-	w.machine, w.tail = newMachine(modelOptions, w.read(t), w.committed, w.now), w.nextEntry
+	w.machine, w.tail = newMachine(modelOptions, w.read(t), resumption{w.committed, decodeProgress(w.committed, w.metadata)}, w.now), w.nextEntry
 	w.fetched, w.jobs, w.open, w.stored = 0, nil, nil, false
 }
 
@@ -259,7 +260,8 @@ func (w *world) actions() map[string]func(*rapid.T) {
 			}
 		},
 		"commit": func(t *rapid.T) {
-			if w.committed = w.machine.watermark(); rapid.IntRange(0, 3).Draw(t, "answer lost") < 3 {
+			w.committed = w.machine.watermark()
+			if w.metadata = w.machine.progress().encode(w.committed); rapid.IntRange(0, 3).Draw(t, "answer lost") < 3 {
 				w.machine.confirm(w.committed)
 			}
 		},
@@ -277,7 +279,7 @@ func (w *world) actions() map[string]func(*rapid.T) {
 		"rare": func(t *rapid.T) {
 			switch rapid.SampledFrom([]string{"crash", "crash", "offsets expire", "compact", "import"}).Draw(t, "what") {
 			case "offsets expire":
-				w.committed = max(w.read(t).checkpoint, 0)
+				w.committed, w.metadata = max(w.read(t).checkpoint, 0), ""
 				fallthrough
 			case "crash":
 				// Calls in flight may have arrived.
@@ -305,10 +307,10 @@ func (w *world) actions() map[string]func(*rapid.T) {
 }
 
 func (w *world) nothingIsLost(t *rapid.T) {
-	parked, mark := w.read(t).slots, w.machine.watermark()
+	parked, mark, beyond := w.read(t).slots, w.machine.watermark(), w.machine.progress()
 	for _, record := range w.source {
 		position := journal.Position(record.Offset)
-		if s := parked[position]; record.Offset < mark && (s == nil || !s.state().Open()) {
+		if s := parked[position]; (record.Offset < mark || beyond.covers(record.Offset)) && (s == nil || !s.state().Open()) {
 			require.True(t, record.Value == nil || w.delivered[position] || w.discarded(position), "the watermark %d has passed %d", mark, position)
 			require.True(t, w.receipts[position], "the watermark %d has passed the receipt of %d", mark, position)
 		}

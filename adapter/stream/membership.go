@@ -8,6 +8,7 @@ import (
 
 	"github.com/IBM/sarama"
 
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 	"github.com/fscd-adapter/fscd-adapter/internal/lease"
 )
 
@@ -54,11 +55,11 @@ func (s *session) commit(partitions ...*partition) error {
 	request := &sarama.OffsetCommitRequest{
 		Version: 6, ConsumerGroup: s.engine.consumer.Group(), ConsumerGroupGeneration: s.generation, ConsumerID: s.member,
 	}
-	marks := map[*partition]int64{}
+	marks := map[*partition]kafka.Commit{}
 	for _, p := range partitions {
-		if mark, risen := p.watermark(); risen {
+		if mark, changed := p.watermark(s.bare); changed {
 			marks[p] = mark
-			request.AddBlockWithLeaderEpoch(p.topic.name, p.number, mark, -1, 0, "")
+			request.AddBlockWithLeaderEpoch(p.topic.name, p.number, mark.Offset, -1, 0, mark.Metadata)
 		}
 	}
 	if len(marks) == 0 {
@@ -78,6 +79,7 @@ func (s *session) commit(partitions ...*partition) error {
 				p.confirm(mark)
 			default:
 				refusal = answer
+				s.bare = s.bare || errors.Is(answer, sarama.ErrOffsetMetadataTooLarge)
 			}
 		}
 		return refusal, nil

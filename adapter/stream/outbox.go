@@ -17,6 +17,8 @@ type outbox struct {
 	next transaction
 	// urgent asks for a transaction although it would hold only delays or the checkpoint.
 	urgent bool
+	// underWay is true from take to written.
+	underWay bool
 	// markers are the Done and Discarded entries that await their tombstone.
 	markers    []journal.Position
 	checkpoint int64
@@ -26,8 +28,9 @@ type outbox struct {
 
 // transaction is records that are stored together or not at all, and what follows once they are.
 type transaction struct {
-	records []kafka.Record
-	writes  []write
+	records  []kafka.Record
+	writes   []write
+	progress progress
 }
 
 type write struct {
@@ -41,6 +44,9 @@ type write struct {
 }
 
 func (o *outbox) add(w write, records ...kafka.Record) {
+	if w.release != nil {
+		w.release.leaving = true
+	}
 	w.index = len(o.next.records)
 	o.next.writes = append(o.next.writes, w)
 	o.next.records = append(o.next.records, records...)
@@ -157,13 +163,14 @@ func (m *machine) take() transaction {
 		o.add(write{}, m.addressed(journal.Checkpoint{Offset: m.committed}.Record()))
 	}
 	taken := o.next
-	o.next, o.urgent = transaction{}, false
+	taken.progress = m.prospect()
+	o.next, o.urgent, o.underWay = transaction{}, false, len(taken.records) > 0
 	return taken
 }
 
 // written says that a transaction is committed. Its records have their offsets by now.
 func (m *machine) written(t transaction, now time.Time) {
-	m.outbox.sending = nil
+	m.outbox.sending, m.outbox.underWay, m.durable = nil, false, t.progress
 	for _, w := range t.writes {
 		m.unfinished.remove(w.release)
 		if s := w.parks; s != nil {

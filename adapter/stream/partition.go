@@ -41,8 +41,10 @@ type partition struct {
 	full    bool
 	alarm   *time.Timer
 	alarmAt time.Time
-	// confirmed is the offset that this owner has committed, and end the source's last known end.
-	confirmed, end int64
+	// confirmed is what this owner has committed.
+	confirmed kafka.Commit
+	// end is the source's last known end.
+	end int64
 	// advanced is when the committed offset last rose, or had nothing to wait for.
 	advanced time.Time
 }
@@ -54,7 +56,7 @@ func newPartition(owned context.Context, s *session, name string, number int32) 
 		journalTopic: s.engine.consumer.RetryTopic(name), handler: s.handlers[name], window: max(s.engine.options.Kafka.Window, 1),
 		roomFreed: make(chan struct{}, 1), writesWanted: make(chan struct{}, 1), loadsWanted: make(chan struct{}, 1),
 		reading: share{users: &t.reading}, reloading: share{users: &t.reloading},
-		confirmed: kafka.NoOffset, advanced: time.Now(),
+		confirmed: kafka.Commit{Offset: kafka.NoOffset}, advanced: time.Now(),
 	}
 	p.alarm = time.AfterFunc(time.Hour, func() { p.change(func(*machine, time.Time) { p.alarmAt = time.Time{} }) })
 	p.alarm.Stop()
@@ -265,22 +267,27 @@ func (p *partition) handle(j *job) (done int, err error) {
 	return max(done, 0), err
 }
 
-// watermark returns the offset to commit, and whether it is new.
-func (p *partition) watermark() (mark int64, risen bool) {
+// watermark returns what to commit, with the progress unless bare, and whether it is new.
+func (p *partition) watermark(bare bool) (mark kafka.Commit, changed bool) {
 	p.change(func(m *machine, now time.Time) {
-		mark = m.watermark()
-		risen = mark != p.confirmed
+		if mark.Offset = m.watermark(); !bare {
+			mark.Metadata = m.progress().encode(mark.Offset)
+		}
+		changed = mark != p.confirmed
 		if m.unfinished.first == nil {
 			p.advanced = now
 			m.flushDelays() // no more will gather
 		}
 	})
-	return mark, risen
+	return mark, changed
 }
 
-func (p *partition) confirm(mark int64) {
+func (p *partition) confirm(mark kafka.Commit) {
 	p.change(func(m *machine, now time.Time) {
-		p.confirmed, p.advanced = mark, now
-		m.confirm(mark)
+		if mark.Offset != p.confirmed.Offset {
+			p.advanced = now
+		}
+		p.confirmed = mark
+		m.confirm(mark.Offset)
 	})
 }

@@ -18,7 +18,7 @@ var repostChunk = load{events: 5000, bytes: 8 << 20}
 // the finished events that the plan selects, and their lanes do the rest. The
 // request goes with the last transaction, so after a crash it is done again
 // before anything runs.
-func (p *partition) repostNext(options *machineOptions, contents *contents, committed int64) (bool, error) {
+func (p *partition) repostNext(options *machineOptions, contents *contents, from resumption) (bool, error) {
 	pending := contents.pending()
 	i := slices.IndexFunc(pending, func(r *journal.Request) bool { return r.Verb == journal.Repost && r.Plan != nil })
 	if i < 0 {
@@ -26,12 +26,13 @@ func (p *partition) repostNext(options *machineOptions, contents *contents, comm
 	}
 	request, plan := pending[i], *pending[i].Plan
 	slices.Sort(plan.Discarded)
-	// Beyond the committed offset the source is read again anyway, but not below a key's highest entry.
-	end := committed
+	// Beyond the committed offset the source is read again anyway, but not what
+	// the progress covers, nor below a key's highest entry.
+	end := max(from.committed, from.progress.through)
 	if top := contents.top(); top != nil {
 		end = max(end, top.position.Offset()+1)
 	}
-	plan.From = min(plan.From, committed)
+	plan.From = min(plan.From, from.committed)
 	oldest, err := kafka.Offset(p.owned, p.client, p.topic.name, p.number, sarama.OffsetOldest)
 	if err != nil {
 		return false, err

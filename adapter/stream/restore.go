@@ -21,7 +21,7 @@ const (
 // restore reads the journal to its end and makes the machine. It returns the offset where requests go on.
 func (p *partition) restore() (int64, error) {
 	e := p.session.engine
-	committed := p.session.resume[p.topic.name][p.number]
+	from := p.session.resume[p.topic.name][p.number]
 	options := machineOptions{
 		consumer: e.consumer, topic: p.topic.name, partition: p.number,
 		retry: e.options.Retry, recordBytes: p.topic.recordBytes, observe: e.observe,
@@ -37,10 +37,10 @@ func (p *partition) restore() (int64, error) {
 		if tail, err = kafka.Scan(p.owned, p.client, p.journalTopic, p.number, tail, end, contents.add); err != nil {
 			return 0, err
 		}
-		if err := p.checkRewind(p.owned, contents, committed); err != nil {
+		if err := p.checkRewind(p.owned, contents, from.committed); err != nil {
 			return 0, err
 		}
-		if reposting, err = p.repostNext(&options, contents, committed); err != nil {
+		if reposting, err = p.repostNext(&options, contents, from); err != nil {
 			return 0, err
 		}
 	}
@@ -49,7 +49,7 @@ func (p *partition) restore() (int64, error) {
 	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.machine = newMachine(options, contents, committed, time.Now())
+	p.machine = newMachine(options, contents, from, time.Now())
 	return tail, nil
 }
 

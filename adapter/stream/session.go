@@ -36,11 +36,13 @@ type session struct {
 	member     string
 	generation int32
 	lease      *lease.Lease
-	resume     map[string]map[int32]int64
+	resume     map[string]map[int32]resumption
 	handlers   map[string]Handler
 	loops      sync.WaitGroup
 	// committing keeps commits in order.
 	committing sync.Mutex
+	// bare says that the brokers take no metadata as long as the progress. It belongs to committing.
+	bare bool
 
 	mutex      sync.Mutex
 	partitions map[*partition]bool
@@ -50,7 +52,7 @@ type session struct {
 func newSession(ctx context.Context, e *Engine, client sarama.Client, shared *board.Board) *session {
 	s := &session{
 		engine: e, client: client, board: shared, lease: lease.New(),
-		resume: map[string]map[int32]int64{}, handlers: map[string]Handler{}, partitions: map[*partition]bool{},
+		resume: map[string]map[int32]resumption{}, handlers: map[string]Handler{}, partitions: map[*partition]bool{},
 	}
 	s.ctx, s.cancel = context.WithCancel(ctx)
 	return s
@@ -95,8 +97,8 @@ func (s *session) Setup(group sarama.ConsumerGroupSession) error {
 		if err != nil {
 			return err
 		}
-		for partition, offset := range offsets {
-			group.MarkOffset(name, partition, offset, "") // where sarama begins if nothing is committed
+		for partition, from := range offsets {
+			group.MarkOffset(name, partition, from.committed, "") // where sarama begins if nothing is committed
 		}
 		s.resume[name] = offsets
 		if s.handlers[name], err = s.guardGrowth(e.topics[name]); err != nil {

@@ -91,6 +91,8 @@ type live struct {
 	// These link a source record into the ledger.
 	previous, next *live
 	listed         bool
+	// leaving says that only a write in the outbox keeps it listed.
+	leaving bool
 }
 
 func newLive(record kafka.Record, status journal.Status) *live {

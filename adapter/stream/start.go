@@ -80,27 +80,28 @@ func recordFrom(ctx context.Context, client sarama.Client, topic string, partiti
 }
 
 // resumeOffsets returns where each claimed partition of a topic goes on.
-func (s *session) resumeOffsets(t *topic, claimed []int32) (map[int32]int64, error) {
+func (s *session) resumeOffsets(t *topic, claimed []int32) (map[int32]resumption, error) {
 	e := s.engine
-	committed, err := kafka.Committed(s.client, e.consumer.Group(), t.name, t.partitions)
+	commits, err := kafka.Commits(s.client, e.consumer.Group(), t.name, t.partitions)
 	if err != nil {
 		return nil, err
 	}
-	offsets := map[int32]int64{}
+	offsets := map[int32]resumption{}
 	for _, partition := range claimed {
 		if partition >= t.partitions {
 			return nil, fmt.Errorf("partition %d of %s is not known to every broker yet", partition, t.name)
 		}
-		offset := committed[partition]
+		offset := commits[partition].Offset
 		if offset == kafka.NoOffset {
 			if offset, err = s.recallOffset(t.name, partition); err != nil {
 				return nil, err
 			}
 		}
-		if err := s.checkInRange(t.name, partition, offset); err != nil {
+		from := resumption{committed: offset, progress: decodeProgress(offset, commits[partition].Metadata)}
+		if err := s.checkInRange(t.name, partition, from); err != nil {
 			return nil, err
 		}
-		offsets[partition] = offset
+		offsets[partition] = from
 	}
 	return offsets, nil
 }
@@ -127,20 +128,21 @@ func (s *session) recallOffset(topic string, partition int32) (int64, error) {
 	return 0, err
 }
 
-func (s *session) checkInRange(topic string, partition int32, offset int64) error {
+func (s *session) checkInRange(topic string, partition int32, from resumption) error {
+	offset, reached := from.committed, max(from.committed, from.progress.through)
 	oldest, err := kafka.Offset(s.ctx, s.client, topic, partition, sarama.OffsetOldest)
 	if err != nil {
 		return err
 	}
 	end, err := kafka.Offset(s.ctx, s.client, topic, partition, sarama.OffsetNewest)
-	if err != nil || (oldest <= offset && offset <= end) {
+	if err != nil || (oldest <= offset && reached <= end) {
 		return err
 	}
 	problem := fmt.Sprintf("Kafka has removed offsets %d to %d of %s partition %d before they were delivered. "+
 		"Have the source send those events again. Then, with every instance stopped, go on with:", offset, oldest-1, topic, partition)
-	if offset > end {
+	if reached > end {
 		problem = fmt.Sprintf("the group is at offset %d of %s partition %d, which ends at %d: the topic was made anew or has lost records. "+
-			"With every instance stopped, read what is there with:", offset, topic, partition, end)
+			"With every instance stopped, read what is there with:", reached, topic, partition, end)
 	}
 	return &kafka.FixError{Problem: problem, Command: fmt.Sprintf("%s --group %s --topic %s:%d --reset-offsets --to-earliest --execute",
 		kafka.Tool(s.engine.options.Kafka, "kafka-consumer-groups"), s.engine.consumer.Group(), topic, partition)}

@@ -68,6 +68,25 @@ func Partitions(client sarama.Client, topic string) (int32, error) {
 
 // Committed returns a group's offset, or NoOffset, for each of a topic's first partitions.
 func Committed(client sarama.Client, group, topic string, partitions int32) ([]int64, error) {
+	commits, err := Commits(client, group, topic, partitions)
+	if err != nil {
+		return nil, err
+	}
+	offsets := make([]int64, partitions)
+	for partition, commit := range commits {
+		offsets[partition] = commit.Offset
+	}
+	return offsets, nil
+}
+
+// Commit is a committed offset with the text that was stored beside it.
+type Commit struct {
+	Offset   int64
+	Metadata string
+}
+
+// Commits is Committed with the metadata.
+func Commits(client sarama.Client, group, topic string, partitions int32) ([]Commit, error) {
 	admin, err := sarama.NewClusterAdminFromClient(client) // closing it would close the client
 	if err != nil {
 		return nil, err
@@ -79,20 +98,20 @@ func Committed(client sarama.Client, group, topic string, partitions int32) ([]i
 	response, err := admin.ListConsumerGroupOffsets(group, map[string][]int32{topic: wanted})
 	if errors.Is(err, sarama.ErrGroupIDNotFound) {
 		// Apache Kafka answers for a new group with no offsets, and the embedded broker with this error.
-		return slices.Repeat([]int64{NoOffset}, int(partitions)), nil
+		return slices.Repeat([]Commit{{Offset: NoOffset}}, int(partitions)), nil
 	}
 	if err != nil {
 		return nil, fmt.Errorf("offsets of group %s: %w", group, err)
 	}
-	offsets := make([]int64, partitions)
+	offsets := make([]Commit, partitions)
 	for _, partition := range wanted {
 		switch block := response.GetBlock(topic, partition); {
 		case block == nil:
-			offsets[partition] = NoOffset
+			offsets[partition].Offset = NoOffset
 		case !errors.Is(block.Err, sarama.ErrNoError):
 			return nil, fmt.Errorf("offsets of group %s on %s: %w", group, topic, block.Err)
 		default:
-			offsets[partition] = block.Offset
+			offsets[partition] = Commit{Offset: block.Offset, Metadata: block.Metadata}
 		}
 	}
 	return offsets, nil

@@ -1,0 +1,95 @@
+package stream
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"slices"
+	"strings"
+)
+
+const (
+	// progressPrefix is the format's version.
+	progressPrefix = "1:"
+	// progressBytes fits, as base64, into the 4096 that brokers allow by default.
+	progressBytes = 3000
+)
+
+// progress goes with a committed offset, and says what is done beyond it. Lanes
+// finish out of turn, so without it one slow event would make the next owner
+// send again all that came after, and each duplicate can cost a call of its own.
+type progress struct {
+	// through is the offset below which every record is finished, parked or open.
+	through int64
+	// open is sorted. Whatever follows an open event in its lane is open too.
+	open []int64
+}
+
+func (p progress) covers(offset int64) bool {
+	if offset >= p.through {
+		return false
+	}
+	_, open := slices.BinarySearch(p.open, offset)
+	return !open
+}
+
+// encode returns the commit's metadata: as unsigned varints, the steps from the
+// committed offset to each open one and then to through.
+func (p progress) encode(committed int64) string {
+	if p.through <= committed {
+		return ""
+	}
+	var steps []byte
+	last, end := committed, p.through
+	for _, offset := range p.open {
+		if len(steps) > progressBytes {
+			end = offset
+			break
+		}
+		if offset >= committed {
+			steps, last = binary.AppendUvarint(steps, uint64(offset-last)), offset
+		}
+	}
+	return progressPrefix + base64.RawStdEncoding.EncodeToString(binary.AppendUvarint(steps, uint64(end-last)))
+}
+
+// decodeProgress knows of nothing done if the metadata is another program's or release's, which only repeats work.
+func decodeProgress(committed int64, metadata string) progress {
+	encoded, ours := strings.CutPrefix(metadata, progressPrefix)
+	steps, err := base64.RawStdEncoding.DecodeString(encoded)
+	if !ours || err != nil {
+		return progress{}
+	}
+	p := progress{through: committed}
+	for len(steps) > 0 {
+		step, size := binary.Uvarint(steps)
+		if size <= 0 || step > 1<<48 {
+			return progress{}
+		}
+		p.through += int64(step)
+		if steps = steps[size:]; len(steps) > 0 {
+			p.open = append(p.open, p.through)
+		}
+	}
+	return p
+}
+
+// prospect is the progress once all that is in the outbox is written.
+func (m *machine) prospect() progress {
+	p := progress{through: max(m.next, m.inherited.through), open: make([]int64, 0, m.unfinished.events)}
+	for e := m.unfinished.first; e != nil; e = e.next {
+		if !e.leaving {
+			p.open = append(p.open, e.event.Offset)
+		}
+	}
+	unread, _ := slices.BinarySearch(m.inherited.open, m.next)
+	p.open = append(p.open, m.inherited.open[unread:]...)
+	return p
+}
+
+// progress returns what may be committed with the watermark.
+func (m *machine) progress() progress {
+	if o := &m.outbox; len(o.next.records) == 0 && len(o.delays) == 0 && !o.underWay {
+		m.durable = m.prospect()
+	}
+	return m.durable
+}
