@@ -58,7 +58,7 @@ func TestAnOperatorFindsADeadLetterAndReplaysIt(t *testing.T) {
 
 		lift()
 		adapter.Stop()
-		queued := env.Call("dlq", "replay", "--reason", "rejected", "--yes", "--no-wait", "--by", "erika", "--note", "unlocked")
+		queued := env.Call("dlq", "replay", "--failure", "rejected", "--yes", "--no-wait", "--by", "erika", "--reason", "unlocked")
 		assert.Zero(t, queued.Code)
 		assert.Contains(t, queued.Stderr, "no adapter is running")
 		assert.Equal(t, "Nothing to replay.\n", env.MustCall("dlq", "replay", id))
@@ -147,7 +147,7 @@ func TestAnImportedDeadLetterPostsOnlyItsItems(t *testing.T) {
 
 	assert.Equal(t, 1, imported.Code)
 	assert.Regexp(t, `(?s)P2 +it has no header.*2 records read: 1 imported, 0 known already, 1 unusable`, imported.Stdout)
-	env.MustCall("dlq", "replay", onlyDeadLetter(t, env, "--reason", "imported"))
+	env.MustCall("dlq", "replay", onlyDeadLetter(t, env, "--failure", "imported"))
 	assert.Len(t, env.FSCD.Items(), 4)
 	assert.Equal(t, "E", env.FSCD.Objects()["P1"].Get("PYMET"))
 	gap := env.Call("repost", "--from", "1h", "--dry-run")

@@ -85,11 +85,11 @@ func adapterTopics(cfg *config.Config) ([]string, error) {
 	return rules.Topics(), nil
 }
 
-// orderFlags adds --by, and a flag of the given name for the reason.
-func orderFlags(cmd *cobra.Command, order *journal.Order, why, usage string) {
+// orderFlags adds --by and --reason.
+func orderFlags(cmd *cobra.Command, order *journal.Order, usage string) {
 	order.Who = systemUser()
 	textFlag(cmd, &order.Who, "by", "your `NAME` for the history, marked as self-declared (default: the system's user)")
-	textFlag(cmd, &order.Why, why, usage)
+	textFlag(cmd, &order.Why, "reason", usage)
 }
 
 func systemUser() string {
@@ -113,11 +113,11 @@ func noWaitFlag(cmd *cobra.Command, noWait *bool) {
 	cmd.Flags().BoolVar(noWait, "no-wait", false, "return once the requests are stored; works while no adapter runs")
 }
 
-// filterFlags adds the filters of dead letters. The one for the failure's reason gets the given name.
-func filterFlags(cmd *cobra.Command, filter *desk.Filter, reason string) {
-	cmd.Flags().Func(reason, "only those that failed for this `REASON`, such as mapping or rejected", func(text string) error {
+// filterFlags adds the filters of dead letters.
+func filterFlags(cmd *cobra.Command, filter *desk.Filter) {
+	cmd.Flags().Func("failure", "only those that failed for this `REASON`, such as mapping or rejected; see dlq list --summary", func(text string) error {
 		if filter.Reason = failure.Reason(text); len(strings.Fields(text)) != 1 {
-			return errors.New("it filters by one word from the REASON column of `dlq list`, and is not a note for the history")
+			return errors.New("it takes one word from the REASON column of `dlq list`")
 		}
 		return nil
 	})
@@ -128,7 +128,7 @@ func filterFlags(cmd *cobra.Command, filter *desk.Filter, reason string) {
 	textFlag(cmd, &filter.Key, "key", "only those of this policy or claim `NUMBER`")
 	textFlag(cmd, &filter.Topic, "topic", "only those from this source `TOPIC`")
 	textFlag(cmd, &filter.Consumer, "consumer", "only those of this `CONSUMER`: adapter, snapshots or webhook-NAME")
-	textFlag(cmd, &filter.Text, "search", "only those with this `TEXT` in the id, key, event id or error")
+	textFlag(cmd, &filter.Text, "search", "only those with this `TEXT` in the id, key, event id, reason, code or error")
 	timeFlag(cmd, &filter.Since, "since", "only events from this time on")
 	timeFlag(cmd, &filter.Until, "until", "only events before this time")
 }

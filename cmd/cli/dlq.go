@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) dlqCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "dlq", Short: "List, replay, discard and import dead letters"}
+	cmd := &cobra.Command{Use: "dlq", Short: "List, show, replay, discard and import dead letters"}
 	cmd.AddCommand(a.dlqListCommand(), a.dlqShowCommand(), a.dlqReplayCommand(), a.dlqDiscardCommand(), a.dlqHistoryCommand(), a.dlqImportCommand())
 	return cmd
 }
@@ -30,7 +30,7 @@ func (a *app) dlqListCommand() *cobra.Command {
 		Use:   "list",
 		Short: "List open dead letters, oldest first",
 		Example: "  fscd-adapter dlq list --summary\n" +
-			"  fscd-adapter dlq list --reason mapping --since 2h --output csv\n" +
+			"  fscd-adapter dlq list --failure mapping --since 2h --output csv\n" +
 			"  fscd-adapter dlq list --key P100042 --state all    # where is this policy's posting?",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -52,7 +52,10 @@ func (a *app) dlqListCommand() *cobra.Command {
 			})
 		},
 	}
-	filterFlags(cmd, &filter, "reason")
+	filterFlags(cmd, &filter)
+	// A list writes no history, so here --reason can only mean the column of that name.
+	cmd.Flags().Var(cmd.Flags().Lookup("failure").Value, "reason", "")
+	_ = cmd.Flags().MarkHidden("reason")
 	choiceFlag(cmd, &filter.State, "state", "which parked events to list", desk.States...)
 	cmd.Flags().BoolVar(&summary, "summary", false, "one line for each cause")
 	limitFlag(cmd, &page)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,23 +17,29 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/config"
 	"github.com/fscd-adapter/fscd-adapter/internal/desk"
 	"github.com/fscd-adapter/fscd-adapter/internal/desk/screen"
+	"github.com/fscd-adapter/fscd-adapter/internal/failure"
 	"github.com/fscd-adapter/fscd-adapter/internal/journal"
 	"github.com/fscd-adapter/fscd-adapter/internal/output"
+	"github.com/fscd-adapter/fscd-adapter/internal/snapshot"
 )
 
 // defaultReplayRate is three times what SAP takes in a billing run, so fscd.max_calls is what limits a replay.
 const defaultReplayRate = 10_000
 
+var failureReasons = slices.Concat(failure.Reasons, snapshot.Reasons)
+
 // decision is the flags that replay and discard share.
 type decision struct {
 	verb                     journal.Verb
 	filter                   desk.Filter
+	order                    journal.Order
 	all, dryRun, yes, noWait bool
 	format                   output.Format
 }
 
-func (c *decision) flags(cmd *cobra.Command, reasonFilter string) {
-	filterFlags(cmd, &c.filter, reasonFilter)
+func (c *decision) flags(cmd *cobra.Command, reasonUsage string) {
+	filterFlags(cmd, &c.filter)
+	orderFlags(cmd, &c.order, reasonUsage)
 	cmd.Flags().BoolVar(&c.all, "all", false, "every open dead letter that the filters leave")
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "list them and change nothing")
 	yesFlag(cmd, &c.yes)
@@ -48,6 +55,9 @@ func (a *app) selectFor(cmd *cobra.Command, c *decision, args []string, act func
 		return err
 	case len(ids) > 0 && filtered:
 		return wrongCall("give either ids, or --all and filters")
+	case len(ids) == 0 && c.filter.Reason == "" && slices.Contains(failureReasons, failure.Reason(c.order.Why)):
+		// Meant as a filter and taken as a note, it would leave every dead letter selected.
+		return wrongCall("--reason is your note for the history; to %s only those that failed for %[2]q, write --failure %[2]s", c.verb, c.order.Why)
 	case len(ids) == 0 && !filtered:
 		return wrongCall("say what to %s: ids, a filter such as --key, or --all", c.verb)
 	}
@@ -118,7 +128,7 @@ func (a *app) dlqReplayCommand() *cobra.Command {
 		Long: "Gives dead letters another attempt, with fresh details and today's mapping. Their followers then drain by themselves.\n" +
 			"Running it twice, or killing it, is harmless. The exit code is 1 if any failed again or could not be tried.",
 		Example: "  fscd-adapter dlq replay ipm.events:3:1042\n" +
-			"  fscd-adapter dlq replay --code ZFSCD/017 --note \"period 01 is open again\"\n" +
+			"  fscd-adapter dlq replay --code ZFSCD/017 --reason \"period 01 is open again\"\n" +
 			"  fscd-adapter dlq replay --all --yes --no-wait",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if payload != "" {
@@ -132,6 +142,7 @@ func (a *app) dlqReplayCommand() *cobra.Command {
 			if replay.Rate < 0 {
 				return wrongCall("--rate takes events a second, or 0 for no limit")
 			}
+			replay.Order = c.order
 			warning := ""
 			if replay.AcceptNewIdentities {
 				warning = "Items that an earlier attempt left in SAP under other identities will be booked a second time.\n"
@@ -149,8 +160,7 @@ func (a *app) dlqReplayCommand() *cobra.Command {
 			})
 		},
 	}
-	c.flags(cmd, "reason")
-	orderFlags(cmd, &replay.Order, "note", "`TEXT` for the history: why now")
+	c.flags(cmd, "`TEXT` for the history: why now")
 	cmd.Flags().IntVar(&replay.Rate, "rate", defaultReplayRate, "queue at most `N` events a second; 0 is no limit")
 	textFlag(cmd, &payload, "payload", "`FILE` with the corrected event, for one that was unreadable")
 	cmd.Flags().BoolVar(&replay.AcceptNewIdentities, "accept-new-identities", false, "post although GPART, VTREF or POSNR differ from an attempt that may have reached SAP")
@@ -171,20 +181,19 @@ func readPayload(path string) ([]byte, error) {
 }
 
 func (a *app) dlqDiscardCommand() *cobra.Command {
-	var order journal.Order
 	c := &decision{verb: journal.Discard}
 	cmd := &cobra.Command{
 		Use:     "discard [ID…] --reason TEXT",
 		Short:   "Drop dead letters for good and release their followers",
 		Example: "  fscd-adapter dlq discard ipm.events:3:1042 --reason \"booked by hand, document 4711\"",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if order.Why == "" && !c.dryRun {
+			if c.order.Why == "" && !c.dryRun {
 				return wrongCall("a discard needs --reason TEXT, which the history keeps")
 			}
 			return a.selectFor(cmd, c, args, func(ctx context.Context, d *desk.Desk, selection desk.Selection) error {
 				act := func(watch desk.Watch) (desk.Progress, error) {
 					watch.Patience = time.Second // A stored discard cannot fail, so there is little to wait for.
-					return d.Discard(ctx, selection, order, watch)
+					return d.Discard(ctx, selection, c.order, watch)
 				}
 				progress, err := a.settle(ctx, c, selection, len(args) == 0, "A discarded event is never posted. ", act, screen.Discarded)
 				if err == nil && progress.Superseded > 0 {
@@ -194,7 +203,6 @@ func (a *app) dlqDiscardCommand() *cobra.Command {
 			})
 		},
 	}
-	c.flags(cmd, "failure")
-	orderFlags(cmd, &order, "reason", "`TEXT` for the history: why it is never to be posted (required)")
+	c.flags(cmd, "`TEXT` for the history: why it is never to be posted (required)")
 	return cmd
 }

@@ -50,7 +50,7 @@ func (a *app) dlqImportCommand() *cobra.Command {
 			})
 		},
 	}
-	orderFlags(cmd, &job.Order, "note", "`TEXT` for the history")
+	orderFlags(cmd, &job.Order, "`TEXT` for the history")
 	textFlag(cmd, &job.Into, "into", "the source `TOPIC` that the events belong to, if it is not the one in their headers")
 	cmd.Flags().BoolVar(&job.WithObjects, "with-objects", false, "let a replay write the insurance object too, which may set it back to an older state")
 	timeFlag(cmd, &job.ReplayedSince, "replayed-since", "after an SAP restore, take again what was replayed since")

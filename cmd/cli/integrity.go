@@ -113,14 +113,14 @@ func (a *app) integrityCheckCommand() *cobra.Command {
 func (a *app) dismissCommand() *cobra.Command {
 	var order journal.Order
 	command := &cobra.Command{
-		Use:     "dismiss EVENT_ID...",
+		Use:     "dismiss EVENT_ID… --reason TEXT",
 		Short:   "Close gaps that were settled by other means",
 		Long:    "Closes gaps that were settled by other means, and notes in the lake who did and why.\nFor a dead letter, use `dlq discard`.",
 		Example: `  fscd-adapter integrity dismiss 98456052-43f7-42fd-ab92-968d3f71f8cb --reason "booked by hand"`,
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, ids []string) error {
 			if order.Why == "" {
-				return wrongCall("--reason is required")
+				return wrongCall("a dismissal needs --reason TEXT, which the lake keeps")
 			}
 			_, result, err := a.checkLake(cmd.Context())
 			if err != nil {
@@ -134,7 +134,7 @@ func (a *app) dismissCommand() *cobra.Command {
 			return err
 		},
 	}
-	orderFlags(command, &order, "reason", "`TEXT` that says how the gaps were settled")
+	orderFlags(command, &order, "`TEXT` that says how the gaps were settled")
 	return command
 }
 

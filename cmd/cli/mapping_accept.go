@@ -43,7 +43,7 @@ func (a *app) mappingAcceptCommand() *cobra.Command {
 		},
 	}
 	mappingFlag(cmd, &path)
-	orderFlags(cmd, &order, "reason", "`TEXT` for the history")
+	orderFlags(cmd, &order, "`TEXT` for the history")
 	yesFlag(cmd, &yes)
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only show the changes; exit with 1 if there are any")
 	return cmd

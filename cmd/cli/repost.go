@@ -39,7 +39,7 @@ func (a *app) repostCommand() *cobra.Command {
 	timeFlag(cmd, &c.repost.From, "from", "the time that SAP was restored to")
 	_ = cmd.MarkFlagRequired("from")
 	textFlag(cmd, &c.repost.Key, "key", "only this policy or claim `NUMBER`")
-	orderFlags(cmd, &c.order, "reason", "`TEXT` for the history")
+	orderFlags(cmd, &c.order, "`TEXT` for the history")
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "count and change nothing")
 	yesFlag(cmd, &c.yes)
 	noWaitFlag(cmd, &c.noWait)

@@ -49,7 +49,7 @@ func (a *app) brakeCommand(cmd *cobra.Command, move func(context.Context, *confi
 		})
 	}
 	textFlag(cmd, &topic, "topic", "only this source `TOPIC` (default: the whole group)")
-	orderFlags(cmd, &order, "reason", "`TEXT` for the history and the console")
+	orderFlags(cmd, &order, "`TEXT` for the history and the console")
 	return cmd
 }
 

@@ -49,6 +49,11 @@ const (
 	Unclassified    Reason = "error"
 )
 
+// Reasons lists those.
+var Reasons = []Reason{
+	Unreadable, TooLarge, UnknownType, Mapping, NotFound, Conflict, IdentityChanged, Rejected, CallFailed, Unavailable, Imported, Unclassified,
+}
+
 // Error is a classified failure.
 type Error struct {
 	Kind   Kind

@@ -19,6 +19,9 @@ const (
 	Broken       failure.Reason = "discarded-transaction"
 )
 
+// Reasons lists those and the store's.
+var Reasons = []failure.Reason{Inapplicable, Unclosed, Late, Broken, store.Expired, store.Erased, store.Damaged}
+
 // updateBytes is how much one root adds to a commit before the next begins.
 const updateBytes = 4 << 20
 
