@@ -158,7 +158,7 @@ func (e *Engine) consume(ctx context.Context, client sarama.Client, shared *boar
 	}()
 	for ctx.Err() == nil {
 		s := newSession(ctx, e, client, shared)
-		err := group.Consume(s.ctx, e.options.Topics, s)
+		err := kafka.ExplainJoin(e.options.Kafka, group.Consume(s.ctx, e.options.Topics, s))
 		if err = errors.Join(s.close(), err); err != nil && !errors.Is(err, context.Canceled) {
 			return err
 		}

@@ -1,15 +1,13 @@
 package assembly
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
 	"os/signal"
 	"slices"
 	"syscall"
-	"time"
-
-	"go.uber.org/zap"
 
 	"github.com/fscd-adapter/fscd-adapter/adapter"
 	"github.com/fscd-adapter/fscd-adapter/internal/board"
@@ -54,20 +52,20 @@ func (a *Adapter) watchMapping(context.Context) error {
 
 // admitMapping outlasts a fault of Kafka's, as the engine does.
 func (a *Adapter) admitMapping(ctx context.Context, shared *board.Board) error {
-	for {
+	var refusal error
+	err := kafka.Outlast(ctx, a.options.Log, func(ctx context.Context) error {
 		// The engine goes first: it makes the board's topic, and a start that it refuses must not fix any identities.
-		err := a.engine.Prepare(ctx)
-		if err == nil {
-			err = reload.Admit(ctx, shared, a.mapping())
-		}
-		if _, refused := errors.AsType[*reload.IdentityError](err); err == nil || refused || kafka.NeedsOperator(err) || ctx.Err() != nil {
+		if err := a.engine.Prepare(ctx); err != nil {
 			return err
 		}
-		a.options.Log.Warn("Kafka failed; checking the mapping's identities again", zap.Error(err))
-		if err := kafka.Sleep(ctx, time.Second); err != nil {
-			return err
+		err := reload.Admit(ctx, shared, a.mapping())
+		if _, refused := errors.AsType[*reload.IdentityError](err); refused {
+			refusal = err
+			return nil
 		}
-	}
+		return err
+	})
+	return cmp.Or(refusal, err)
 }
 
 // fits returns what a new mapping needs that is set up only at the start.

@@ -112,7 +112,7 @@ func (s *Service) serve(ctx context.Context) error {
 	for ctx.Err() == nil {
 		err := membership.Consume(ctx, []string{board.Spec(cfg.Group).Name}, &member{service: s, client: client, stop: stop})
 		if err != nil && ctx.Err() == nil {
-			return err
+			return kafka.ExplainJoin(cfg, err)
 		}
 	}
 	return context.Cause(ctx)

@@ -73,14 +73,14 @@ func (s *Service) Prepare(ctx context.Context) (err error) {
 	if err := s.options.Store.Migrate(ctx); err != nil {
 		return err
 	}
-	if err := s.engine.Prepare(ctx); err != nil {
-		return err
-	}
 	// Each partition has one write in flight, so partitions on one broker need not wait for each other.
 	s.client, err = kafka.Connect(s.options.Kafka, func(settings *sarama.Config) {
 		settings.Producer.Idempotent, settings.Net.MaxOpenRequests = false, 16
 	})
 	if err != nil {
+		return err
+	}
+	if err := kafka.Outlast(ctx, s.options.Log, s.engine.Prepare); err != nil {
 		return err
 	}
 	s.handler.outlet, err = s.openOutlet(ctx)
