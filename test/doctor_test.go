@@ -42,7 +42,7 @@ func TestDoctorPassesASoundLandscapeAndChangesNothing(t *testing.T) {
 
 		report := env.MustCall("doctor")
 
-		assert.Regexp(t, `(?s)ok +configuration.*ok +mapping.*ok +brokers.*ok +rights.*ok +topics +.run. will create.*ok +sources.ics.*ok +fscd.*0 things to mend`, report)
+		assert.Regexp(t, `(?s)ok +configuration.*ok +mapping.*ok +brokers.*ok +rights.*ok +topics +.run. will create.*ok +sources.ics.*ok +fscd.*Nothing keeps .run. from working`, report)
 		assert.Zero(t, env.FSCD.Stats().Rows)
 		assert.Contains(t, env.MustCall("doctor"), "will create", "it created no topic")
 	})

@@ -32,7 +32,8 @@ func TestWrongCallsExitWithTwo(t *testing.T) {
 	for args, want := range map[string]string{
 		"versin":            `unknown command "versin"; did you mean "version"?`,
 		"version --verbose": "unknown flag: --verbose",
-		"version now":       `unknown command "now"`,
+		"version now":       `unexpected argument "now"`,
+		"dlq show":          "wrong number of arguments; usage: fscd-adapter dlq show ID",
 		"version --config":  "flag needs an argument",
 		"completion":        "completion needs one of the commands bash",
 		"completion bsh":    `did you mean "bash"?`,

@@ -134,7 +134,7 @@ func filterFlags(cmd *cobra.Command, filter *desk.Filter) {
 }
 
 func limitFlag(cmd *cobra.Command, page *desk.Page) {
-	cmd.Flags().Func("limit", "print at most `N` (default: all)", func(text string) (err error) {
+	cmd.Flags().Func("limit", "only the first `N` (default: all)", func(text string) (err error) {
 		if page.Limit, err = strconv.Atoi(text); err != nil || page.Limit < 1 {
 			return errors.New("it takes a number from 1 up")
 		}

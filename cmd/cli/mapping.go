@@ -133,9 +133,9 @@ func (a *app) writeProblems(format output.Format, problems mapping.Problems) err
 func (a *app) mappingTestCommand() *cobra.Command {
 	var path string
 	cmd := &cobra.Command{
-		Use:     "test [TEST_FILE...]",
+		Use:     "test [MAPPING | TEST_FILE…]",
 		Short:   "Run a mapping's test cases: the given files, or every *.test.yaml beside it",
-		Example: "  fscd-adapter mapping test --mapping site/mapping.yaml",
+		Example: "  fscd-adapter mapping test site\n  fscd-adapter mapping test --mapping site pet.test.yaml",
 		RunE: func(_ *cobra.Command, files []string) error {
 			if path == "" && len(files) == 1 && !workbench.IsTestFile(files[0]) {
 				path, files = files[0], nil // As with check.

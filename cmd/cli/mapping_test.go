@@ -78,7 +78,7 @@ func TestMappingWrongCalls(t *testing.T) {
 	for args, want := range map[string]string{
 		"preview": "--input is required",
 		"preview --input x --explain --output soap": "--explain goes with",
-		"diff a --input x":                          "accepts 2 arg",
+		"diff a --input x":                          "usage: fscd-adapter mapping diff OLD NEW",
 		"record":                                    "say what to record",
 		"record --key P1 --mask=":                   "--mask names no field",
 	} {

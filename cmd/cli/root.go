@@ -58,6 +58,7 @@ func groupCommands(root *cobra.Command) {
 // where cobra would print the help and report success.
 func (a *app) markStart(command *cobra.Command) {
 	if run := command.RunE; run != nil {
+		command.Args = withUsage(command.Args)
 		command.RunE = func(cmd *cobra.Command, args []string) error {
 			a.started = true
 			return run(cmd, args)
@@ -68,6 +69,19 @@ func (a *app) markStart(command *cobra.Command) {
 	}
 	for _, sub := range command.Commands() {
 		a.markStart(sub)
+	}
+}
+
+// withUsage replaces cobra's "accepts 1 arg(s), received 0", which does not say what is missing.
+func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if check == nil || check(cmd, args) == nil {
+			return nil
+		}
+		if last := len(args) - 1; last >= 0 && check(cmd, args[:last]) == nil {
+			return wrongCall("unexpected argument %q; usage: %s", args[last], cmd.UseLine())
+		}
+		return wrongCall("wrong number of arguments; usage: %s", cmd.UseLine())
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -36,7 +37,8 @@ func (a *app) simulateCommand() *cobra.Command {
 		Use:   "simulate",
 		Short: "Serve a broker and simulated IPM, ICS and FS-CD, to try the other commands against",
 		Long: "Serves an embedded broker and simulated IPM, ICS and FS-CD until it is stopped, and prints\n" +
-			"a configuration for them. Everything is kept in memory. A port of 0 is any free one.\n\n" +
+			"a configuration for them. Everything is kept in memory. A port of 0 is any free one.\n" +
+			"Of a file named with --config, only mapping and snapshots.changes_topic are used.\n\n" +
 			"The control port takes orders while it runs:\n" + landscape.ControlHelp,
 		Example: "  fscd-adapter simulate --write-config try.yaml --events 1000 --rate 20\n" +
 			"  fscd-adapter run --config try.yaml                # in a second terminal\n" +
@@ -84,6 +86,11 @@ func (a *app) simulate(ctx context.Context, f simulateFlags) (err error) {
 		return err
 	}
 	f.SourcePorts = map[string]int{"ipm": f.ipmPort, "ics": f.icsPort}
+	defer func() {
+		if errors.Is(err, syscall.EADDRINUSE) {
+			err = fmt.Errorf("%w; stop what listens there, or choose another port (see `simulate --help`)", err)
+		}
+	}()
 	world, err := landscape.Start(ctx, f.Options)
 	if err != nil {
 		return err

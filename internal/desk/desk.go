@@ -136,7 +136,7 @@ func (d *Desk) refresh(ctx context.Context, needs need) error {
 	// This fails at once where no broker answers; a read would first wait for a leader.
 	partitions, err := d.partitions(board.Spec(d.cfg.Group).Name)
 	if err != nil {
-		return fmt.Errorf("kafka at %s: %w", strings.Join(d.cfg.Brokers, ", "), err)
+		return fmt.Errorf("kafka at %s: %w; check kafka.brokers, or run `fscd-adapter doctor`", strings.Join(d.cfg.Brokers, ", "), err)
 	}
 	if d.known = partitions > 0; !d.known {
 		d.forget()

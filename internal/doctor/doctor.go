@@ -149,6 +149,10 @@ func (f Findings) Write(out io.Writer, format output.Format) error {
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintf(out, "\n%s to mend. Nothing was posted.\n", output.Count(failures, "thing"))
+	verdict := "Nothing keeps `run` from working"
+	if failures > 0 {
+		verdict = output.Count(failures, "thing") + " to mend"
+	}
+	_, err := fmt.Fprintf(out, "\n%s. Nothing was posted.\n", verdict)
 	return err
 }
