@@ -18,6 +18,7 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/fscd"
 	"github.com/fscd-adapter/fscd-adapter/internal/board"
 	"github.com/fscd-adapter/fscd-adapter/internal/suggest"
+	"github.com/fscd-adapter/fscd-adapter/internal/workers"
 	"github.com/fscd-adapter/fscd-adapter/mapping"
 )
 
@@ -41,6 +42,7 @@ type Adapter struct {
 	poster    *fscd.Poster
 	sources   map[string]*httpSource
 	snapshots *gatedSource
+	readers   workers.Pool
 	tracer    tracer
 	current   atomic.Pointer[rules]
 }
@@ -54,12 +56,12 @@ func New(options Options) (*Adapter, error) {
 	a := &Adapter{config: cfg, mapping: options.Mapping, sources: map[string]*httpSource{}, tracer: newTracer()}
 	for name, source := range cfg.Sources {
 		var err error
-		if a.sources[name], err = newHTTPSource(name, source, options); err != nil {
+		if a.sources[name], err = newHTTPSource(name, source, options, &a.readers); err != nil {
 			return nil, err
 		}
 	}
 	if options.Snapshots != nil {
-		a.snapshots = newSnapshotSource(options)
+		a.snapshots = newSnapshotSource(options, &a.readers)
 	} else if m.UsesSnapshots() {
 		return nil, errNoSnapshots
 	}
@@ -133,6 +135,7 @@ func (a *Adapter) Systems() []board.System {
 
 // Close drops the idle connections to the sources.
 func (a *Adapter) Close() {
+	a.readers.Close()
 	for _, source := range a.sources {
 		source.client.Close()
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/internal/failure"
 	"github.com/fscd-adapter/fscd-adapter/internal/httpclient"
 	"github.com/fscd-adapter/fscd-adapter/internal/outage"
+	"github.com/fscd-adapter/fscd-adapter/internal/workers"
 	"github.com/fscd-adapter/fscd-adapter/mapping"
 )
 
@@ -35,10 +36,13 @@ const (
 type gatedSource struct {
 	source Source
 	gate   *outage.Gate
+	// readers make the calls, which need a deep stack. Only so many run at once as
+	// the gate allows, while a whole window of lanes would each grow one of their own.
+	readers *workers.Pool
 }
 
-func newSnapshotSource(options Options) *gatedSource {
-	return &gatedSource{source: options.Snapshots, gate: outage.New(outage.Options{
+func newSnapshotSource(options Options, readers *workers.Pool) *gatedSource {
+	return &gatedSource{source: options.Snapshots, readers: readers, gate: outage.New(outage.Options{
 		System: snapshotSystem, Retry: options.Config.Retry, MaxCalls: snapshotReads, Log: options.Log, Metrics: options.Metrics,
 	})}
 }
@@ -48,7 +52,7 @@ func (s *gatedSource) read(ctx context.Context, location mapping.Location, patie
 	err := s.call(ctx, patient, outage.Call{
 		Operation: "read",
 		Run: func(ctx context.Context) (err error) {
-			details, err = s.source.Read(ctx, location)
+			s.readers.Do(func() { details, err = s.source.Read(ctx, location) })
 			return err
 		},
 		Replay: func(ctx context.Context) error {
@@ -73,7 +77,7 @@ type httpSource struct {
 	client *httpclient.Client
 }
 
-func newHTTPSource(name string, cfg config.Source, options Options) (*httpSource, error) {
+func newHTTPSource(name string, cfg config.Source, options Options, readers *workers.Pool) (*httpSource, error) {
 	client, err := httpclient.New(name, cfg.Endpoint)
 	if err != nil {
 		return nil, err
@@ -85,7 +89,7 @@ func newHTTPSource(name string, cfg config.Source, options Options) (*httpSource
 		gate.Health = func(ctx context.Context) error { return checkHealth(ctx, client, cfg.HealthPath) }
 	}
 	source := &httpSource{client: client}
-	source.gatedSource = gatedSource{source: source, gate: outage.New(gate)}
+	source.gatedSource = gatedSource{source: source, readers: readers, gate: outage.New(gate)}
 	return source, nil
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/internal/board"
 	"github.com/fscd-adapter/fscd-adapter/internal/journal"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+	"github.com/fscd-adapter/fscd-adapter/internal/workers"
 )
 
 // Options configure an Engine. Kafka and Retry must have passed the config package's checks.
@@ -42,7 +43,7 @@ type Engine struct {
 	consumer journal.Consumer
 	log      *zap.Logger
 	topics   map[string]*topic
-	workers  workers
+	workers  workers.Pool
 	reporter *reporter
 	// session is nil while the engine is not a member of its group.
 	session atomic.Pointer[session]
@@ -102,8 +103,7 @@ func (e *Engine) Run(ctx context.Context) error {
 	defer client.Close()
 	shared := board.New(client, e.consumer.Base)
 
-	e.workers.jobs = make(chan func())
-	defer close(e.workers.jobs)
+	defer e.workers.Close()
 	reporting, stopReporting := context.WithCancel(context.WithoutCancel(ctx))
 	var background sync.WaitGroup
 	background.Go(func() { e.reporter.run(reporting, shared) })
@@ -181,21 +181,4 @@ func tuneConsumer(settings *sarama.Config) {
 	settings.Consumer.MaxWaitTime = 100 * time.Millisecond
 	settings.Consumer.Fetch.Default = 256 << 10
 	settings.ChannelBufferSize = 512
-}
-
-// workers reuses goroutines: growing a new stack to the depth of an HTTP call
-// costs more than the rest of an event's scheduling.
-type workers struct{ jobs chan func() }
-
-func (w workers) run(job func()) {
-	select {
-	case w.jobs <- job:
-	default:
-		go func() {
-			job()
-			for job := range w.jobs {
-				job()
-			}
-		}()
-	}
 }

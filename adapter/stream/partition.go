@@ -185,7 +185,7 @@ func (p *partition) change(step func(*machine, time.Time)) {
 			p.loads = append(p.loads, j)
 			signal(p.loadsWanted)
 		} else {
-			p.session.engine.workers.run(func() { p.work(j) })
+			p.session.engine.workers.Go(func() { p.work(j) })
 		}
 	}
 	p.reading.use(m.unfinished.events > 0)

@@ -66,7 +66,7 @@ func (p *partition) reload(drained <-chan struct{}) {
 			})
 		}
 		for _, j := range jobs {
-			p.session.engine.workers.run(func() { p.work(j) })
+			p.session.engine.workers.Go(func() { p.work(j) })
 		}
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/feed"
 )
 
@@ -20,7 +22,11 @@ log.cleaner.backoff.ms=15000
 log.retention.check.interval.ms=300000
 `
 
-const kafkaScript = "test/services/kafka.sh"
+const (
+	kafkaScript = "test/services/kafka.sh"
+	// javaBatchBytes is the default batch.size of Java's producer, with which policy and claims systems publish.
+	javaBatchBytes = 16 << 10
+)
 
 // rig is what all trials share: the binary, the broker and the peers' JVMs.
 type rig struct {
@@ -71,7 +77,15 @@ func (r *rig) prepare(ctx context.Context) (err error) {
 	if r.broker, err = tool(ctx, kafkaScript, "start", r.dir, strconv.Itoa(r.port)); err != nil {
 		return err
 	}
-	r.feed, err = feed.Dial(r.broker)
+	plain, err := feed.Dial(r.broker)
+	if err != nil {
+		return err
+	}
+	defer plain.Close()
+	client, err := kgo.NewClient(append(plain.Client.Opts(), kgo.ProducerBatchMaxBytes(javaBatchBytes))...)
+	if err == nil {
+		r.feed = &feed.Feed{Client: client}
+	}
 	return err
 }
 
