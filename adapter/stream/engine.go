@@ -179,6 +179,7 @@ func tuneConsumer(settings *sarama.Config) {
 	// fetch under way, which may wait MaxWaitTime for an idle partition.
 	settings.Consumer.MaxProcessingTime = 20 * time.Millisecond
 	settings.Consumer.MaxWaitTime = 100 * time.Millisecond
-	settings.Consumer.Fetch.Default = 256 << 10
+	// Each partition holds up to two fetches in memory, decompressed.
+	settings.Consumer.Fetch.Default = 128 << 10
 	settings.ChannelBufferSize = 512
 }

@@ -56,7 +56,7 @@ func newPartition(owned context.Context, s *session, name string, number int32) 
 		journalTopic: s.engine.consumer.RetryTopic(name), handler: s.handlers[name], window: max(s.engine.options.Kafka.Window, 1),
 		roomFreed: make(chan struct{}, 1), writesWanted: make(chan struct{}, 1), loadsWanted: make(chan struct{}, 1),
 		reading: share{users: &t.reading}, reloading: share{users: &t.reloading},
-		confirmed: kafka.Commit{Offset: kafka.NoOffset}, advanced: time.Now(),
+		confirmed: kafka.Commit{Offset: kafka.NoOffset}, end: kafka.NoOffset, advanced: time.Now(),
 	}
 	p.alarm = time.AfterFunc(time.Hour, func() { p.change(func(*machine, time.Time) { p.alarmAt = time.Time{} }) })
 	p.alarm.Stop()
@@ -65,6 +65,9 @@ func newPartition(owned context.Context, s *session, name string, number int32) 
 
 // run owns the partition until it is revoked, and hands it over with nothing in flight.
 func (p *partition) run(messages <-chan *sarama.ConsumerMessage) error {
+	// It counts as busy until it has seen the source's end, or the first partition to be restored would take the whole window.
+	p.reading.use(true)
+	defer p.reading.use(false)
 	var err error
 	if p.writer, err = newWriter(p); err != nil {
 		return err
@@ -112,7 +115,6 @@ func (p *partition) handOver(writable bool) error {
 		p.mutex.Lock()
 		defer p.mutex.Unlock()
 		p.alarm.Stop()
-		p.reading.use(false)
 		p.reloading.use(false)
 		p.machine = nil
 	}()
@@ -188,7 +190,7 @@ func (p *partition) change(step func(*machine, time.Time)) {
 			p.session.engine.workers.Go(func() { p.work(j) })
 		}
 	}
-	p.reading.use(m.unfinished.events > 0)
+	p.reading.use(m.unfinished.events > 0 || p.end == kafka.NoOffset || m.next < p.end)
 	p.reloading.use(m.loaded.events > 0)
 	if p.full && p.hasRoom() {
 		p.full = false

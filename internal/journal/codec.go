@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
+
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 )
 
@@ -105,7 +107,8 @@ func decodeItem(record *kafka.Record) (item Item, err error) {
 		var document []byte
 		if document, item.Entry.Event, err = decode(record.Value); err == nil && len(document) > 0 {
 			var status Status // on its own, so that a plain entry allocates nothing
-			err = json.Unmarshal(document, &status)
+			// A restart and every dlq command read all of these, and this decoder takes half the time.
+			err = jsonv2.Unmarshal(document, &status)
 			item.Entry.Status = status
 		}
 		return item, err

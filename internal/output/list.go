@@ -1,6 +1,8 @@
 package output
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/json"
 	"io"
 	"strings"
@@ -17,11 +19,32 @@ const (
 )
 
 // JSON writes value indented, with a final line break.
-func JSON(out io.Writer, value any) error {
+func JSON(out io.Writer, value any) error { return newEncoder(out, "").Encode(value) }
+
+func newEncoder(out io.Writer, margin string) *json.Encoder {
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
+	encoder.SetIndent(margin, "  ")
+	return encoder
+}
+
+// jsonArray writes what JSON would, one item at a time, so that a long list is never in memory as text.
+func jsonArray[T any](out io.Writer, items []T) error {
+	if len(items) == 0 {
+		return JSON(out, []T{})
+	}
+	var item bytes.Buffer
+	buffered, encoder := bufio.NewWriterSize(out, 64<<10), newEncoder(&item, "  ")
+	for i, before := 0, "[\n  "; i < len(items); i, before = i+1, ",\n  " {
+		item.Reset()
+		item.WriteString(before)
+		if err := encoder.Encode(&items[i]); err != nil {
+			return err
+		}
+		_, _ = buffered.Write(bytes.TrimSuffix(item.Bytes(), []byte("\n"))) // Flush reports it.
+	}
+	_, _ = buffered.WriteString("\n]\n")
+	return buffered.Flush()
 }
 
 // List writes items as one JSON array, or as a table or CSV of the cells of
@@ -33,10 +56,7 @@ func List[T any](out io.Writer, format Format, items []T, header []string, cells
 	}
 	switch format {
 	case AsJSON:
-		if items == nil {
-			items = []T{}
-		}
-		return JSON(out, items)
+		return jsonArray(out, items)
 	case AsCSV:
 		rows = NewCSV(out, header...)
 	default:

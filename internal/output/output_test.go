@@ -59,3 +59,11 @@ func TestShortenAndCount(t *testing.T) {
 	assert.Equal(t, "1 event", Count(1, "event"))
 	assert.Equal(t, "0 events", Count(0, "event"))
 }
+
+func TestJSONListIsTheSameTextAsTheWholeArray(t *testing.T) {
+	items := []map[string][]string{{"a": {"<b>", "line\n"}}, {}, {"c": nil}}
+	var whole, listed strings.Builder
+	require.NoError(t, JSON(&whole, items))
+	require.NoError(t, List(&listed, AsJSON, items, nil, nil))
+	assert.Equal(t, whole.String(), listed.String())
+}
