@@ -304,15 +304,16 @@ func TestRepostSendsAgainInOrderWithoutWhatWasDiscarded(t *testing.T) {
 
 func TestEventsThatFinishLateAreOnRecordBeforeTheCommit(t *testing.T) {
 	r := embedded(t, 1)
-	old := kafkatest.Record(r.topic, "A", "A1")
+	// They share a key, so that the fresh one finishes before a delay gathers.
+	old := kafkatest.Record(r.topic, "A", "A2")
 	old.Time = time.Now().Add(-time.Hour)
-	fresh := kafkatest.Record(r.topic, "B", "B1")
+	fresh := kafkatest.Record(r.topic, "A", "A1")
 	fresh.Time = time.Now().Add(time.Hour) // whatever the test's pace
-	r.Publish(old, fresh)
+	r.Publish(fresh, old)
 	r.start()
 	r.awaitCommitted()
 
 	delay, err := journal.DecodeDelay(&r.ReadAll(r.consumer.DelaysTopic())[0])
 	require.NoError(t, err)
-	require.Equal(t, []journal.Span{{From: 0, To: 1}}, delay.Spans)
+	require.Equal(t, []journal.Span{{From: 1, To: 2}}, delay.Spans)
 }

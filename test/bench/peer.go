@@ -14,7 +14,7 @@ import (
 )
 
 // warmUps are the events, with no delays, that each peer's JVM handles before its first trial.
-var warmUps = map[string]int{springRecord: 15_000, springBatch: 60_000, parallelConsumer: 60_000}
+var warmUps = map[string]int{springRecord: 15_000, springBatch: 150_000, parallelConsumer: 60_000}
 
 // peer is a JVM that runs test/peers. It lasts through all trials, and idles between its own.
 type peer struct {
