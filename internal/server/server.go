@@ -40,7 +40,7 @@ type Options struct {
 	Config config.HTTP
 	Log    *zap.Logger
 	// Beside marks a service that may share its host and its configuration with the adapter.
-	// If the port is taken, it takes a free one.
+	// If the port is taken, it takes a free one. The adapter does so only if such a service has its port.
 	Beside bool
 }
 
@@ -68,11 +68,11 @@ func Listen(options Options) (*Server, error) {
 		log: options.Log, logins: logins, metrics: prometheus.NewRegistry(),
 		open: http.NewServeMux(), guarded: http.NewServeMux(), stopped: make(chan struct{}),
 	}
-	s.routeProbes()
+	s.routeProbes(options.Beside)
 	s.routeLogin()
 
 	listener, scheme, err := listen(cfg)
-	if options.Beside && errors.Is(err, syscall.EADDRINUSE) {
+	if errors.Is(err, syscall.EADDRINUSE) && (options.Beside || heldBeside(cfg.Listen)) {
 		s.log.Warn("taking a free port, where no probe or scrape expects this process", zap.Error(err))
 		host, _, _ := net.SplitHostPort(cfg.Listen)
 		cfg.Listen = net.JoinHostPort(host, "0")
@@ -115,11 +115,14 @@ func listen(cfg config.HTTP) (listener net.Listener, scheme string, err error) {
 	return listener, "http", nil
 }
 
-func (s *Server) routeProbes() {
+func (s *Server) routeProbes(beside bool) {
 	s.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.open.Handle("GET /metrics", promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{}))
 	// Health looks at no other system: a restart mends no outage, and costs a rebalance.
 	s.open.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		if beside {
+			w.Header().Set(besideHeader, "true")
+		}
 		_, _ = io.WriteString(w, "ok\n")
 	})
 	s.open.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {

@@ -128,7 +128,7 @@ func TestTLSServesItsCertificateAndSecuresCookies(t *testing.T) {
 	require.Regexp(t, `^__Host-fscd_token=.*; Secure`, s.logIn(s.viewer, "/").header.Values("Set-Cookie")[1])
 }
 
-func TestOnlyAServiceBesideTheAdapterMovesToAFreePort(t *testing.T) {
+func TestOnlyAServiceBesideTheAdapterMovesOffTheAdaptersPort(t *testing.T) {
 	t.Parallel()
 	adapter := start(t)
 	options := Options{Config: config.Defaults[config.HTTP](), Log: zap.NewNop()}
