@@ -76,6 +76,17 @@ func TestDemoGivesTheSamplesPostings(t *testing.T) {
 	}
 }
 
+func TestDemoTakesAMappingWithoutPaymentReturns(t *testing.T) {
+	t.Parallel()
+	const example = "../docs/examples/cloudevents"
+
+	result := harness.Spawn(t, []string{"demo", "--mapping", example, "--input", example + "/events.jsonl"}).Wait()
+
+	require.Zero(t, result.Code, result.Stderr)
+	assert.Contains(t, result.Stdout, "3  posted")
+	assert.NotContains(t, result.Stdout, "dead letter")
+}
+
 func TestDemoEndsByItselfWhateverBecomesOfTheLines(t *testing.T) {
 	t.Parallel()
 	unknown := editing("P4")

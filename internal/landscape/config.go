@@ -31,7 +31,9 @@ func (l *Landscape) ConfigFile(protocol string) string {
 	if protocol == "soap" {
 		line(`  soap: {decimal_separator: ","}`)
 	}
-	line("payment_returns: {topic: %s}", l.ReturnsTopic)
+	if len(l.Mapping.ReturnSources()) > 0 {
+		line("payment_returns: {topic: %s}", l.ReturnsTopic)
+	}
 	if path, err := filepath.Abs(l.mappingFile); err == nil && l.mappingFile != "" {
 		line("mapping: %q", path)
 	}
