@@ -78,8 +78,10 @@ func (a *app) listEvents(ctx context.Context, d *desk.Desk, filter desk.Filter, 
 // sayNone keeps "no dead letters" from being read as "all is posted".
 func (a *app) sayNone(ctx context.Context, d *desk.Desk, filter desk.Filter) error {
 	none := "No parked event matches."
-	if filter.State == desk.Dead {
+	if filter == (desk.Filter{State: desk.Dead}) {
 		none = "No open dead letters."
+	} else if filter.State == desk.Dead {
+		none = "No open dead letter matches."
 	}
 	fmt.Fprintln(a.stdout, none)
 	filter.State = desk.AnyState
