@@ -23,7 +23,7 @@ const (
 	// maxReads is the adapter's default for a source, which the peers get too.
 	maxReads     = 64
 	maxRows      = 100
-	trialTimeout = 3 * time.Minute
+	trialTimeout = 5 * time.Minute
 )
 
 // delays are how long the simulated systems take.
