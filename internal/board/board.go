@@ -29,7 +29,10 @@ func Spec(group string) kafka.Topic {
 		Name: group + ".state", Partitions: 1,
 		Required: map[string]string{"cleanup.policy": "compact"},
 		// Reports come every second, and every reader starts at the oldest record.
-		Preferred: map[string]string{"segment.bytes": "1048576", "segment.ms": "600000", "min.cleanable.dirty.ratio": "0.1"},
+		// The console draws its chart from those of the last minutes.
+		Preferred: map[string]string{
+			"segment.bytes": "1048576", "segment.ms": "600000", "min.cleanable.dirty.ratio": "0.1", "min.compaction.lag.ms": "600000",
+		},
 	}
 }
 
