@@ -2,11 +2,10 @@ package fscd
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 )
 
-// Currency is an ISO 4217 code. ParseCurrency gives a checked one.
+// Currency is an ISO 4217 code.
 type Currency string
 
 // The decimals are ISO 4217's minor units. CLDR, and so golang.org/x/text,
@@ -34,14 +33,6 @@ var currencyDecimals = func() map[Currency]int {
 }()
 
 var errUnknownCurrency = errors.New("is not an ISO 4217 currency code such as EUR")
-
-// ParseCurrency checks a currency code.
-func ParseCurrency(code string) (Currency, error) {
-	if _, known := currencyDecimals[Currency(code)]; !known {
-		return "", fmt.Errorf("%s %w", quote(code), errUnknownCurrency)
-	}
-	return Currency(code), nil
-}
 
 // Decimals is how many decimals the currency's amounts have.
 func (c Currency) Decimals() int { return currencyDecimals[c] }

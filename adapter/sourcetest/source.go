@@ -26,9 +26,6 @@ func Status(status int) Fault { return simhttp.Status(status) }
 // Redirect sends the caller to a login page.
 func Redirect() Fault { return simhttp.Redirect() }
 
-// LoginPage answers 200 with a form.
-func LoginPage() Fault { return simhttp.LoginPage() }
-
 // Options describe a source.
 type Options struct {
 	// Listen is the address. Empty is a free port on loopback.

@@ -43,9 +43,6 @@ func (s *Server) Configure(properties string) {
 // Start returns when the broker serves. Its data is as the last stop left it.
 func (s *Server) Start() { s.script("start") }
 
-// Stop shuts the broker down cleanly.
-func (s *Server) Stop() { s.script("stop") }
-
 // Crash kills the broker.
 func (s *Server) Crash() { s.script("crash") }
 

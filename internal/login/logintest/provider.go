@@ -30,7 +30,7 @@ const (
 // Claims are those of an ID token.
 type Claims = map[string]any
 
-// Provider logs in whoever comes, as the user that SetClaims last described.
+// Provider logs in whoever comes, as the user that its claims describe.
 // It holds its client to the secret, to PKCE and to one use of a code.
 type Provider struct {
 	*httptest.Server
@@ -65,13 +65,6 @@ func (p *Provider) Config() *config.OIDC {
 	cfg := config.Defaults[config.OIDC]()
 	cfg.Issuer, cfg.ClientID, cfg.ClientSecret = p.URL, clientID, clientSecret
 	return &cfg
-}
-
-// SetClaims sets what later ID tokens say. They can override the standard claims.
-func (p *Provider) SetClaims(claims Claims) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.claims = claims
 }
 
 // SignWithUnpublishedKey makes later ID tokens forgeries.
