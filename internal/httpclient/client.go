@@ -29,8 +29,10 @@ type Client struct {
 	timeout     time.Duration
 	maxReply    int64
 	resty       *resty.Client
-	auth        authenticator
-	redactor    *redactor
+	// direct makes the calls of Get and Health, unless it is nil.
+	direct   *directReader
+	auth     authenticator
+	redactor *redactor
 }
 
 // Request is one call.
@@ -47,6 +49,8 @@ type Request struct {
 
 	// public marks a path that may answer without looking at the credentials.
 	public bool
+	// bodyOnly marks a GET that has no header of its own, and whose caller sees none.
+	bodyOnly bool
 }
 
 // Response is what a system answered.
@@ -84,6 +88,9 @@ func New(system string, endpoint config.Endpoint) (*Client, error) {
 		return nil, fmt.Errorf("%s: %w", system, err)
 	}
 	client.resty = resty.NewWithClient(plain).SetDoNotParseResponse(true)
+	if client.direct, err = newDirectReader(endpoint, address); err != nil {
+		return nil, fmt.Errorf("%s: %w", system, err)
+	}
 	if client.auth, err = newAuthenticator(system, endpoint, client.redactor); err != nil {
 		return nil, fmt.Errorf("%s: %w", system, err)
 	}
@@ -94,11 +101,16 @@ func New(system string, endpoint config.Endpoint) (*Client, error) {
 func (c *Client) System() string { return c.system }
 
 // Close drops the idle connections.
-func (c *Client) Close() { c.resty.GetClient().CloseIdleConnections() }
+func (c *Client) Close() {
+	c.resty.GetClient().CloseIdleConnections()
+	if c.direct != nil {
+		c.direct.connections.closeIdle(0)
+	}
+}
 
 // Get returns the body of a 2xx reply, which the caller owns.
 func (c *Client) Get(ctx context.Context, path string) ([]byte, error) {
-	response, err := c.Do(ctx, Request{Method: http.MethodGet, Path: path})
+	response, err := c.Do(ctx, Request{Method: http.MethodGet, Path: path, bodyOnly: true})
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +128,7 @@ func (c *Client) Post(ctx context.Context, path string, body []byte) ([]byte, er
 
 // Health reads a health path. Unlike Get, it does not take success as proof that the password is right.
 func (c *Client) Health(ctx context.Context, path string) error {
-	_, err := c.Do(ctx, Request{Method: http.MethodGet, Path: path, public: true})
+	_, err := c.Do(ctx, Request{Method: http.MethodGet, Path: path, public: true, bodyOnly: true})
 	return err
 }
 
@@ -169,30 +181,18 @@ func (c *Client) resolve(reference string) (string, error) {
 }
 
 func (c *Client) exchange(ctx context.Context, request Request, target string, authorization []string) (Response, error) {
+	if request.bodyOnly && c.direct != nil {
+		return c.direct.get(ctx, target, authorization, time.Now().Add(c.timeout))
+	}
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 
 	call := c.resty.R().SetContext(ctx)
-	call.Header["Accept"], call.Header["User-Agent"] = jsonType, userAgent
+	setHeaders(ctx, request, authorization, func(name string, values []string) { call.Header[name] = values })
 	if request.Body != nil {
-		call.Header["Content-Type"] = jsonType
 		// resty copies a byte slice twice, and a reader not at all.
 		call.SetBody(bytes.NewReader(request.Body))
 	}
-	for name, values := range request.Header {
-		if strings.HasSuffix(name, "Idempotency-Key") {
-			// net/http resends a POST that has this header, but only sees its canonical spelling.
-			name = strings.ToLower(name)
-		}
-		call.Header[name] = values
-	}
-	if authorization != nil {
-		call.Header["Authorization"] = authorization
-	}
-	if trace.SpanContextFromContext(ctx).IsValid() {
-		propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(call.Header))
-	}
-
 	reply, err := call.Execute(request.Method, target)
 	if err != nil {
 		return Response{}, err
@@ -201,6 +201,32 @@ func (c *Client) exchange(ctx context.Context, request Request, target string, a
 	defer raw.Body.Close()
 	body, err := readBody(raw, c.maxReply)
 	return Response{Status: raw.StatusCode, Header: raw.Header, Body: body}, err
+}
+
+// setHeaders calls set for each header of a request. A later one replaces an earlier of its name.
+func setHeaders(ctx context.Context, request Request, authorization []string, set func(name string, values []string)) {
+	set("Accept", jsonType)
+	set("User-Agent", userAgent)
+	if request.Body != nil {
+		set("Content-Type", jsonType)
+	}
+	for name, values := range request.Header {
+		if strings.HasSuffix(name, "Idempotency-Key") {
+			// net/http resends a POST that has this header, but only sees its canonical spelling.
+			name = strings.ToLower(name)
+		}
+		set(name, values)
+	}
+	if authorization != nil {
+		set("Authorization", authorization)
+	}
+	if trace.SpanContextFromContext(ctx).IsValid() {
+		traced := http.Header{}
+		propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(traced))
+		for name, values := range traced {
+			set(name, values)
+		}
+	}
 }
 
 var errReplyTooLarge = errors.New("the reply is too large")

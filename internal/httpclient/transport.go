@@ -14,8 +14,13 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/internal/tlsconfig"
 )
 
-// idleConnections is above any number of calls at once, or each burst would dial anew and run out of ports.
-const idleConnections = 1024
+const (
+	// idleConnections is above any number of calls at once, or each burst would dial anew and run out of ports.
+	idleConnections = 1024
+	// idleTimeout is shorter than common servers' keep-alive: a POST on a connection that the server is closing is a lost reply.
+	idleTimeout    = 15 * time.Second
+	maxHeaderBytes = 64 << 10
+)
 
 var errProxyRefused = errors.New("the proxy refused the tunnel")
 
@@ -24,16 +29,14 @@ func newHTTPClient(endpoint config.Endpoint, trust config.TLS, redactor *redacto
 	if err != nil {
 		return nil, fmt.Errorf("tls.%w", err)
 	}
-	// Dialling gives up before the call does, so that "no connection" is not taken for a lost reply.
-	connectTimeout := min(10*time.Second, endpoint.Timeout/2)
+	dialer := newDialer(endpoint)
 	transport := &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: connectTimeout, KeepAlive: 30 * time.Second}).DialContext,
-		TLSClientConfig:     tlsSettings,
-		TLSHandshakeTimeout: connectTimeout,
-		MaxIdleConnsPerHost: idleConnections,
-		// Shorter than common servers' keep-alive: a POST on a connection that the server is closing is a lost reply.
-		IdleConnTimeout:        15 * time.Second,
-		MaxResponseHeaderBytes: 256 << 10,
+		DialContext:            dialer.DialContext,
+		TLSClientConfig:        tlsSettings,
+		TLSHandshakeTimeout:    dialer.Timeout,
+		MaxIdleConnsPerHost:    idleConnections,
+		IdleConnTimeout:        idleTimeout,
+		MaxResponseHeaderBytes: maxHeaderBytes,
 		DisableCompression:     true,
 	}
 	if endpoint.Proxy.URL != "" {
@@ -52,6 +55,11 @@ func newHTTPClient(endpoint config.Endpoint, trust config.TLS, redactor *redacto
 		// A POST answered 302 would become a GET, and the login page would look like success.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}, nil
+}
+
+// newDialer gives up before the call does, so that "no connection" is not taken for a lost reply.
+func newDialer(endpoint config.Endpoint) *net.Dialer {
+	return &net.Dialer{Timeout: min(10*time.Second, endpoint.Timeout/2), KeepAlive: 30 * time.Second}
 }
 
 func newProxy(proxy config.Proxy, redactor *redactor) (func(*http.Request) (*url.URL, error), error) {

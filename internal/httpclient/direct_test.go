@@ -1,0 +1,294 @@
+//go:build unix
+
+package httpclient
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/tls"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/internal/failure"
+	"github.com/fscd-adapter/fscd-adapter/internal/tlsconfig/tlstest"
+)
+
+// serveRaw lets answer write any bytes for each request. The connection is closed once it returns false.
+func serveRaw(t *testing.T, secured bool, answer func(conn net.Conn, request *http.Request) bool) config.Endpoint {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { listener.Close() })
+	endpoint := config.Endpoint{URL: "http://" + listener.Addr().String(), MaxReplyBytes: 1000}
+	secure := func(conn net.Conn) net.Conn { return conn }
+	if secured {
+		authority := tlstest.NewAuthority(t)
+		own := authority.Issue("server")
+		pair, err := tls.LoadX509KeyPair(own, own)
+		require.NoError(t, err)
+		endpoint.URL, endpoint.TLS.CAFile = "https://"+listener.Addr().String(), authority.File
+		secure = func(conn net.Conn) net.Conn {
+			return tls.Server(conn, &tls.Config{Certificates: []tls.Certificate{pair}})
+		}
+	}
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go func() {
+				conn := secure(&corkable{Conn: conn})
+				defer conn.Close()
+				for requests := bufio.NewReader(conn); ; {
+					if request, err := http.ReadRequest(requests); err != nil || !answer(conn, request) {
+						return
+					}
+				}
+			}()
+		}
+	}()
+	return endpoint
+}
+
+// corkable is a server's connection that can hold writes back.
+type corkable struct {
+	net.Conn
+
+	held *bytes.Buffer
+}
+
+func (c *corkable) Write(data []byte) (int, error) {
+	if c.held != nil {
+		return c.held.Write(data)
+	}
+	return c.Conn.Write(data)
+}
+
+// together sends all that write writes at once.
+func together(conn net.Conn, write func()) {
+	if secured, isTLS := conn.(*tls.Conn); isTLS {
+		conn = secured.NetConn()
+	}
+	socket := conn.(*corkable)
+	socket.held = &bytes.Buffer{}
+	write()
+	_, _ = socket.held.WriteTo(socket.Conn)
+	socket.held = nil
+}
+
+func okWith(body string) string {
+	return fmt.Sprintf("HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
+}
+
+func TestDirectReadMakesOfEveryReplyWhatNetHTTPDoes(t *testing.T) {
+	t.Parallel()
+	const ok, chunked = "HTTP/1.1 200 OK\r\n", "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+	large := strings.Repeat("x", 1001)
+	for name, c := range map[string]struct{ reply, want string }{
+		"sized":                {okWith("{}"), "{}"},
+		"at the limit":         {okWith(large[1:]), large[1:]},
+		"chunks and a trailer": {chunked + "1;a=b\r\n{\r\n1\r\n}\r\n0\r\nX-Sum: 1\r\n\r\n", "{}"},
+		"until the close":      {"HTTP/1.0 200 OK\r\n\r\n{}", "{}"},
+		"no reason phrase":     {"HTTP/1.1 200 \r\ncontent-length: 2\r\n\r\n{}", "{}"},
+		"early hints":          {"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" + okWith("{}"), "{}"},
+		"no content":           {"HTTP/1.1 204 No Content\r\n\r\n", ""},
+		"a large cookie":       {ok + "Set-Cookie: a=" + strings.Repeat("x", 60_000) + "\r\nContent-Length: 2\r\n\r\n{}", "{}"},
+		"a folded header":      {ok + "X-Note: a\r\n b\r\nContent-Length: 2\r\n\r\n{}", "{}"},
+		"chunks and a length":  {ok + "Content-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n0\r\n\r\n", "{}"},
+
+		"nothing":               {"", "call-failed lost-reply"},
+		"not HTTP":              {"SSH-2.0\r\n\r\n", "call-failed lost-reply"},
+		"half a header":         {ok + "Content-Le", "call-failed lost-reply"},
+		"half a body":           {ok + "Content-Length: 9\r\n\r\n{}", "call-failed lost-reply"},
+		"half a chunk":          {chunked + "9\r\n{}", "call-failed lost-reply"},
+		"no last chunk":         {chunked + "2\r\n{}\r\n", "call-failed lost-reply"},
+		"two lengths":           {ok + "Content-Length: 1\r\nContent-Length: 2\r\n\r\n12", "call-failed lost-reply"},
+		"an unknown encoding":   {ok + "Transfer-Encoding: gzip\r\n\r\n{}", "call-failed lost-reply"},
+		"too large a header":    {ok + "X-Note: " + strings.Repeat("x", 100_000) + "\r\n\r\n{}", "call-failed lost-reply"},
+		"too large":             {okWith(large), "too-large "},
+		"too large in chunks":   {chunked + "3e9\r\n" + large + "\r\n0\r\n\r\n", "too-large "},
+		"too large to the end":  {"HTTP/1.0 200 OK\r\n\r\n" + large, "too-large "},
+		"a large page for down": {"HTTP/1.1 503 Down\r\nRetry-After: 7\r\nContent-Length: 1001\r\n\r\n" + large, "unavailable http-503 7s"},
+		"half a page for down":  {"HTTP/1.1 503 Down\r\nretry-after: 7\r\nContent-Length: 9\r\n\r\nx", "unavailable http-503 7s"},
+		"a login page":          {ok + "content-type: text/html\r\n\r\n<input type=password>", "unavailable login-page"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			endpoint := serveRaw(t, false, func(conn net.Conn, _ *http.Request) bool {
+				_, _ = io.WriteString(conn, c.reply)
+				return false
+			})
+			direct, plain := connect(t, endpoint), connect(t, endpoint)
+			plain.direct = nil
+			require.NotNil(t, direct.direct)
+			for way, client := range map[string]*Client{"direct": direct, "net/http": plain} {
+				body, err := client.Get(t.Context(), "/")
+				got := string(body)
+				if err != nil {
+					failed := failure.Of(err)
+					if got = string(failed.Reason) + " " + failed.Code; failed.RetryAfter > 0 {
+						got += " " + failed.RetryAfter.String()
+					}
+				}
+				assert.Equal(t, c.want, got, "%s: %v", way, err)
+			}
+		})
+	}
+}
+
+func TestBrokenReplyIsNamedAndNotQuoted(t *testing.T) {
+	t.Parallel()
+	const private = "X-Session: private\r\n"
+	for reply, want := range map[string]string{
+		"HTTP/1.1 200 OK\r\nContent-Length: 2\r\nContent-Length: 2\r\n" + private + "\r\n{}": "duplicate content-length header",
+		"HTTP/1.1 200 OK\r\n" + strings.Repeat(private, 5000) + "\r\n":                       "its header is larger than 64",
+		"HTTP/1.1 200 OK\r\nprivate\r\n\r\n":                                                 "missing colon",
+		"HTTP/1.1 OK\r\n" + private + "\r\n":                                                 "invalid response status code",
+	} {
+		got := failureOfGet(t, connect(t, serveRaw(t, false, func(conn net.Conn, _ *http.Request) bool {
+			_, _ = io.WriteString(conn, reply)
+			return false
+		})), "/")
+		assert.ErrorContains(t, got, want)
+		assert.NotContains(t, got.Error(), "private")
+	}
+}
+
+func TestUnaskedReplyNeverBecomesTheNextEventsDetails(t *testing.T) {
+	t.Parallel()
+	for _, secured := range []bool{false, true} {
+		for _, when := range []string{"in one write", "in one packet", "while idle"} {
+			t.Run(fmt.Sprintf("%s, TLS %t", when, secured), func(t *testing.T) {
+				t.Parallel()
+				read := make(chan struct{})
+				client := connect(t, serveRaw(t, secured, func(conn net.Conn, request *http.Request) bool {
+					switch reply := okWith(request.URL.Path); when {
+					case "in one write":
+						_, _ = io.WriteString(conn, reply+reply)
+					case "in one packet":
+						// With TLS these are two records, of which the client's library takes in both and gives out one.
+						together(conn, func() {
+							_, _ = io.WriteString(conn, reply)
+							_, _ = io.WriteString(conn, reply)
+						})
+					default:
+						_, _ = io.WriteString(conn, reply)
+						<-read
+						_, _ = io.WriteString(conn, reply)
+					}
+					return true
+				}))
+				for i := range 20 {
+					path := fmt.Sprint("/policies/", i)
+					require.Equal(t, path, get(t, client, path))
+					if when == "while idle" {
+						read <- struct{}{}
+						awaitDelivery(t, client.direct.connections.idle[0])
+					}
+				}
+			})
+		}
+	}
+}
+
+// awaitDelivery waits until the unasked reply is in the socket, since no client can see one that is still on its way.
+func awaitDelivery(t *testing.T, conn *connection) {
+	t.Helper()
+	require.NoError(t, conn.SetReadDeadline(time.Now().Add(time.Minute)))
+	require.NoError(t, conn.socket.Read(func(descriptor uintptr) bool {
+		_, _, err := syscall.Recvfrom(int(descriptor), make([]byte, 1), syscall.MSG_PEEK)
+		return err == nil
+	}))
+}
+
+func TestReadIsRepeatedOnlyWhenAnIdleConnectionWasClosed(t *testing.T) {
+	t.Parallel()
+	var requests atomic.Int32
+	client := connect(t, serveRaw(t, false, func(conn net.Conn, request *http.Request) bool {
+		switch n := requests.Add(1); {
+		case request.URL.Path == "/half":
+			_, _ = io.WriteString(conn, "HTTP/1.1 200")
+			return false
+		case n == 2 || request.URL.Path == "/never":
+			return false
+		}
+		_, _ = io.WriteString(conn, okWith("{}"))
+		return true
+	}))
+	get(t, client, "/")
+	require.Equal(t, "{}", get(t, client, "/"))
+	require.EqualValues(t, 3, requests.Load())
+
+	require.Equal(t, "lost-reply", failureOfGet(t, client, "/half").Code)
+	require.Equal(t, "lost-reply", failureOfGet(t, client, "/never").Code)
+	require.EqualValues(t, 5, requests.Load())
+}
+
+func TestReplyAfterATimeOutReachesNoOtherRead(t *testing.T) {
+	t.Parallel()
+	gaveUp := make(chan struct{})
+	client := connect(t, serveRaw(t, false, func(conn net.Conn, request *http.Request) bool {
+		if request.URL.Path == "/slow" {
+			<-gaveUp
+		}
+		_, _ = io.WriteString(conn, okWith(request.URL.Path))
+		return true
+	}))
+	client.timeout = 20 * time.Millisecond
+	require.Equal(t, "timeout", failureOfGet(t, client, "/slow").Code)
+	require.Empty(t, client.direct.connections.idle)
+	close(gaveUp)
+
+	client.timeout = time.Minute
+	require.Equal(t, "/next", get(t, client, "/next"))
+}
+
+func TestOnlyOldIdleConnectionsAreClosed(t *testing.T) {
+	t.Parallel()
+	var pool connectionPool
+	oldEnd, old := net.Pipe()
+	_, recent := net.Pipe()
+	pool.keep(&connection{Conn: old})
+	pool.keep(&connection{Conn: recent})
+	pool.idle[0].idleSince = time.Now().Add(-idleTimeout)
+
+	pool.closeIdle(idleTimeout)
+	_, err := oldEnd.Read(make([]byte, 1))
+	require.ErrorIs(t, err, io.EOF)
+	require.Len(t, pool.idle, 1)
+
+	pool.closeIdle(0)
+	require.Empty(t, pool.idle)
+	require.Nil(t, pool.sweeper)
+}
+
+func TestAddressWithoutAPortHasItsSchemes(t *testing.T) {
+	t.Parallel()
+	for address, want := range map[string]string{
+		"http://ipm.example": "ipm.example:80", "https://bücher.example/api": "xn--bcher-kva.example:443",
+		"https://[::1]": "[::1]:443", "http://ipm.example:8081": "ipm.example:8081",
+	} {
+		parsed, err := url.Parse(address)
+		require.NoError(t, err)
+		reader, err := newDirectReader(config.Endpoint{}, parsed)
+		require.NoError(t, err)
+		require.Equal(t, want, reader.connections.address)
+	}
+}
+
+func TestRefusedClientCertificateIsNamed(t *testing.T) {
+	t.Parallel()
+	_, endpoint, _ := serveMutualTLS(t)
+	endpoint.TLS.CertFile, endpoint.TLS.KeyFile = "", ""
+	got := failureOfGet(t, connect(t, endpoint), "/")
+	require.Equal(t, failure.Outage, got.Kind)
+	require.ErrorContains(t, got, "certificate required")
+}
