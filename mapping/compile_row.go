@@ -47,7 +47,10 @@ func (c *compiler) compileRow(r *route, node *yamltree.Node, structure *fscd.Fie
 	}
 	row.currency = row.cell("CURR")
 	for i := range row.cells {
-		c.checkKnownValues(row, &row.cells[i])
+		cell := &row.cells[i]
+		c.checkKnownValues(row, cell)
+		// An amount's form follows its row's currency.
+		cell.sameForAll = !cell.isConstant && cell.field.Kind != fscd.KindAmount && cell.rule.Uses&(formula.UsesItem|formula.UsesIndex) == 0
 	}
 	return row
 }

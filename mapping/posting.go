@@ -52,9 +52,10 @@ func (r Routed) mapRows(details []byte, explained *[]ExplainedRow) (fscd.Posting
 	defer w.end()
 	w.explained = explained
 
-	// Reading the event again costs less than keeping it while the details are fetched.
-	if err := w.readEvent(); err != nil {
-		return fscd.Posting{}, err
+	if w.env.Event = r.event; r.event.Kind == value.Absent {
+		if err := w.readEvent(); err != nil {
+			return fscd.Posting{}, err
+		}
 	}
 	if r.route.from == FromEvent {
 		w.env.Details = w.env.Event
@@ -74,7 +75,7 @@ func (w *work) posting(r *route) (posting fscd.Posting, err error) {
 		return posting, err
 	}
 	if r.object != nil {
-		if posting.Object, err = w.row(r.object); err != nil {
+		if posting.Object, err = w.row(r.object, nil); err != nil {
 			return posting, err
 		}
 	}
@@ -89,6 +90,7 @@ func (w *work) posting(r *route) (posting fscd.Posting, err error) {
 }
 
 func (w *work) addItems(items *itemList, rule *rowRule) error {
+	items.last = nil
 	if rule.each == nil {
 		return w.addItem(items, rule)
 	}
@@ -109,7 +111,7 @@ func (w *work) addItems(items *itemList, rule *rowRule) error {
 }
 
 func (w *work) addItem(items *itemList, rule *rowRule) error {
-	row, err := w.row(rule)
+	row, err := w.row(rule, items.last)
 	switch {
 	case row == nil:
 		return err
@@ -128,6 +130,8 @@ func (w *work) addItem(items *itemList, rule *rowRule) error {
 type itemList struct {
 	rows []fscd.Row
 	seen map[fscd.Identity]bool
+	// last is the latest row of the rule at work.
+	last fscd.Row
 }
 
 func (l *itemList) add(row fscd.Row) bool {
@@ -149,6 +153,6 @@ func (l *itemList) add(row fscd.Row) bool {
 	} else {
 		l.seen[identity] = true
 	}
-	l.rows = append(l.rows, row)
+	l.rows, l.last = append(l.rows, row), row
 	return true
 }

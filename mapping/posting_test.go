@@ -142,3 +142,40 @@ func FuzzEventsGiveRowsOrADeadLetter(f *testing.F) {
 		}
 	})
 }
+
+func TestItemsShareOnlyWhatDoesNotDependOnTheirElement(t *testing.T) {
+	t.Parallel()
+	m := small.edit(t,
+		"    #route", "    values: {own: \"${item.text}\", common: \"${event.text}\"}",
+		"#items", "each: event.list\n      when: item.text != \"skip\"",
+		"${event.n ?? 1}", "${index}", `AMOUNT_TOTAL: "1"`, "AMOUNT_TOTAL: ${event.amount}", "CURR: EUR", "CURR: ${item.currency}",
+		"RULE", "${own}\n        SGTXT: ${common}\n        GSFNR: ${event?.none}").mustCompile(t)
+	posting, err := apply(m, "t", `{"type": "a", "amount": 5, "text": "all", "list": [
+		{"text": "skip"}, {"text": "a", "currency": "EUR"}, {"text": "skip"}, {"text": "b", "currency": "JPY"}]}`, "")
+	require.NoError(t, err)
+
+	var got [][]string
+	for _, item := range posting.Items {
+		got = append(got, []string{item.Get("POSNR"), item.Get("AMOUNT_TOTAL"), item.Get("ZZOUT"), item.Get("SGTXT"), item.Get("GSFNR")})
+	}
+	require.Equal(t, [][]string{{"2", "5.00", "a", "all", ""}, {"4", "5", "b", "all", ""}}, got)
+}
+
+func TestRoutedEventOutlastsTheRoutingOfOthers(t *testing.T) {
+	t.Parallel()
+	m := small.edit(t, "RULE", "${event.inner.list[0].text}").mustCompile(t)
+	for _, padding := range []string{"", strings.Repeat(`0,`, 100)} {
+		var all []mapping.Routed
+		for i := range 10 {
+			routed, err := m.Route(&kafka.Record{Topic: "t", Key: []byte("P1"),
+				Value: fmt.Appendf(nil, `{"type": "a", "inner": {"list": [{"text": "event %d"}]}, "padding": [%s 0]}`, i, padding)})
+			require.NoError(t, err)
+			all = append(all, routed)
+		}
+		for i, routed := range all {
+			posting, err := routed.Map(nil)
+			require.NoError(t, err)
+			require.Equal(t, fmt.Sprint("event ", i), posting.Items[0].Get("ZZOUT"))
+		}
+	}
+}

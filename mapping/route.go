@@ -47,6 +47,8 @@ type Routed struct {
 	mapping *Mapping
 	route   *route
 	record  *kafka.Record
+	// event is Absent for a large one, which is read again: a window of them would take many times their bytes.
+	event value.Value
 }
 
 // maxIDBytes keeps an absurd id out of logs and receipts.
@@ -90,6 +92,9 @@ func (m *Mapping) Route(record *kafka.Record) (Routed, error) {
 	}
 	if routed.Route, routed.Ignored = routed.route.name, routed.route.ignore; !routed.Ignored {
 		routed.Details, err = w.locate(routed.route)
+		if w.event.Tiny() {
+			routed.event = w.env.Event.Clone()
+		}
 	}
 	return routed, err
 }

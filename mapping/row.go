@@ -27,6 +27,8 @@ type cellRule struct {
 	line       int
 	constant   string
 	isConstant bool
+	// sameForAll says that every element of the rule's list gives the same value.
+	sameForAll bool
 }
 
 func (r *rowRule) cell(name string) *cellRule {
@@ -38,8 +40,9 @@ func (r *rowRule) cell(name string) *cellRule {
 	return nil
 }
 
-// row returns nil if the rule's condition does not hold.
-func (w *work) row(rule *rowRule) (fscd.Row, error) {
+// row returns nil if the rule's condition does not hold. Last is the row that
+// the rule has made for an earlier element of its list, or nil.
+func (w *work) row(rule *rowRule, last fscd.Row) (fscd.Row, error) {
 	if holds, err := rule.when.True(&w.env); err != nil {
 		return nil, w.failed("when", rule.when, err)
 	} else if !holds {
@@ -62,13 +65,16 @@ func (w *work) row(rule *rowRule) (fscd.Row, error) {
 	row, small := make(fscd.Row, 0, len(rule.cells)), w.small()
 	for i := range rule.cells {
 		cell, text := &rule.cells[i], currency
-		if cell != rule.currency {
+		repeated := cell.sameForAll && last != nil
+		if repeated {
+			text = last.Get(cell.field.Name)
+		} else if cell != rule.currency {
 			var err error
 			if text, err = w.cell(cell, fscd.Currency(currency)); err != nil {
 				return nil, err
 			}
 		}
-		if !small {
+		if !small && !repeated {
 			text = strings.Clone(text) // Or the row would keep a whole snapshot in memory.
 		}
 		if text != "" || rule.keepsEmpty {

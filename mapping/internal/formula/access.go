@@ -18,16 +18,23 @@ func root(name string, uses Uses, eval evaluator) *Formula {
 	return f
 }
 
+// stored is a root that lies in the environment.
+func stored(name string, uses Uses, find func(*Env) *value.Value) *Formula {
+	f := root(name, uses, func(env *Env) (value.Value, error) { return *find(env), nil })
+	f.find = find
+	return f
+}
+
 func (e *expression) identifier(node *ast.IdentifierNode) *Formula {
 	switch name := restoreHyphens(node.Value); name {
 	case "null":
 		return literal(value.Value{Kind: value.Null}, e.at(node))
 	case "event":
-		return root(name, UsesEvent, func(env *Env) (value.Value, error) { return env.Event, nil })
+		return stored(name, UsesEvent, func(env *Env) *value.Value { return &env.Event })
 	case "details":
-		return root(name, UsesDetails, func(env *Env) (value.Value, error) { return env.Details, nil })
+		return stored(name, UsesDetails, func(env *Env) *value.Value { return &env.Details })
 	case "item":
-		return root(name, UsesItem, func(env *Env) (value.Value, error) { return env.item, nil })
+		return stored(name, UsesItem, func(env *Env) *value.Value { return &env.item })
 	case "index":
 		return root(name, UsesIndex, func(env *Env) (value.Value, error) { return value.OfInt(env.index), nil })
 	case "key":
@@ -52,7 +59,7 @@ func (e *expression) pointer(node *ast.PointerNode) *Formula {
 	if node.Name != "" {
 		return e.report(node, "#%s is not possible in a mapping", node.Name)
 	}
-	return root("#", usesElement, func(env *Env) (value.Value, error) { return env.element, nil })
+	return stored("#", usesElement, func(env *Env) *value.Value { return &env.element })
 }
 
 func fromRecord(name string, read func(*Env) []byte) *Formula {
@@ -91,6 +98,9 @@ func (e *expression) member(node *ast.MemberNode) *Formula {
 
 func field(parent *Formula, name, source string) *Formula {
 	f := derive("field "+name, func(env *Env) (value.Value, error) {
+		if object := parent.found(env); object != nil {
+			return memberOf(env, object, name, parent.Source, source)
+		}
 		object, err := parent.eval(env)
 		if err != nil {
 			return value.Value{}, err
@@ -98,6 +108,14 @@ func field(parent *Formula, name, source string) *Formula {
 		return memberOf(env, &object, name, parent.Source, source)
 	}, parent)
 	f.field = true
+	if parent.find != nil {
+		f.find = func(env *Env) *value.Value {
+			if object := parent.find(env); object != nil {
+				return object.Member(name)
+			}
+			return nil
+		}
+	}
 	return f
 }
 
@@ -148,13 +166,17 @@ func subscript(parent, position *Formula, source string) *Formula {
 	return f
 }
 
+func isBlank(v *value.Value) bool {
+	return v.Kind == value.Null || v.Kind == value.Text && strings.TrimSpace(v.Text) == ""
+}
+
 // optional gives an Absent value where its operand is missing, null or blank.
 func optional(operand *Formula) *Formula {
 	f := derive("optional", func(env *Env) (value.Value, error) {
 		switch result, err := operand.eval(env); {
 		case err != nil && !isMissing(err):
 			return value.Value{}, err
-		case err != nil || result.Kind == value.Null || result.Kind == value.Text && strings.TrimSpace(result.Text) == "":
+		case err != nil || isBlank(&result):
 			return value.Value{}, nil
 		default:
 			return result, nil

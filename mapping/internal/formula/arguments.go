@@ -25,6 +25,10 @@ func apply(name string, function func(*arguments) value.Value, operands ...*Form
 		// The operands live on a stack in env, so that a call allocates nothing.
 		base := len(env.stack)
 		for _, operand := range operands {
+			if found := operand.found(env); found != nil {
+				env.stack = append(env.stack, *found)
+				continue
+			}
 			result, err := operand.eval(env)
 			if err != nil {
 				env.stack = env.stack[:base]

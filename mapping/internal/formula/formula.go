@@ -53,6 +53,9 @@ type Formula struct {
 	Prefix, Suffix string
 
 	eval evaluator
+	// find is optional. It points at the result where that lies ready in the
+	// environment, which spares a copy at every step. If it returns nil, eval tells why.
+	find func(*Env) *value.Value
 	// field says that the result is a field of the data, as it came.
 	field bool
 	// accepts is set for a condition of the form x == "a" or x in ["a", "b"].
@@ -97,10 +100,26 @@ func (f *Formula) Constant() bool { return f.Uses&^UsesCut == 0 }
 func (f *Formula) Value(env *Env) (value.Value, error) { return f.eval(env) }
 
 // Text evaluates the formula for a template, a table's key or a path.
-func (f *Formula) Text(env *Env) (string, error) { return f.textOf(f.eval(env)) }
+func (f *Formula) Text(env *Env) (string, error) {
+	if found := f.found(env); found != nil && found.Kind == value.Text {
+		return found.Text, nil
+	}
+	return f.textOf(f.eval(env))
+}
+
+// found leaves a trace to eval, which notes what it reads.
+func (f *Formula) found(env *Env) *value.Value {
+	if f.find == nil || env.tracing {
+		return nil
+	}
+	return f.find(env)
+}
 
 // Field is Text for an SAP field, which has no use for true and false.
 func (f *Formula) Field(env *Env) (string, error) {
+	if found := f.found(env); found != nil && found.Kind == value.Text {
+		return found.Text, nil
+	}
 	result, err := f.eval(env)
 	if err == nil && result.Kind == value.Bool {
 		return "", fmt.Errorf("%s is %s, not a text or a number", f.Source, result.Text)
@@ -165,7 +184,7 @@ func derive(operation string, eval evaluator, parts ...*Formula) *Formula {
 
 func literal(constant value.Value, at problem.Position) *Formula {
 	f := derive(fmt.Sprintf("literal %d %s", constant.Kind, constant.Text), func(*Env) (value.Value, error) { return constant, nil })
-	f.At, f.Source = at, constant.String()
+	f.At, f.Source, f.find = at, constant.String(), func(*Env) *value.Value { return &constant }
 	if text, err := constant.AsText(); err == nil {
 		f.Known = []Known{{At: at, Text: text}}
 	}

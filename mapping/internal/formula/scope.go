@@ -89,7 +89,7 @@ func (s *Scope) named(n *named) *Formula {
 	f := *rule
 	f.Source = name
 	if !rule.Constant() {
-		f.eval = func(env *Env) (value.Value, error) {
+		fill := func(env *Env) *slot {
 			cached, round := &env.slots[index], env.round
 			if perItem {
 				round = env.itemRound
@@ -102,7 +102,17 @@ func (s *Scope) named(n *named) *Formula {
 					env.note(name, fmt.Sprintf("%s (line %d)", cached.result, rule.At.Line))
 				}
 			}
+			return cached
+		}
+		f.eval = func(env *Env) (value.Value, error) {
+			cached := fill(env)
 			return cached.result, cached.err
+		}
+		f.find = func(env *Env) *value.Value {
+			if cached := fill(env); cached.err == nil {
+				return &cached.result
+			}
+			return nil
 		}
 	}
 	n.formula = &f

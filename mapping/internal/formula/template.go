@@ -183,10 +183,18 @@ func (f *Formula) present() *Formula {
 		switch {
 		case result.Kind == value.Null:
 			err = null
-		case result.Kind == value.Text && strings.TrimSpace(result.Text) == "":
+		case isBlank(&result):
 			err = empty
 		}
 		return result, err
+	}
+	if f.find != nil {
+		strict.find = func(env *Env) *value.Value {
+			if found := f.find(env); found != nil && !isBlank(found) {
+				return found
+			}
+			return nil
+		}
 	}
 	return &strict
 }

@@ -54,6 +54,9 @@ func (p *Parser) Parse(data []byte) (Value, error) {
 // Small reports whether the parser holds so little that it is worth keeping.
 func (p *Parser) Small() bool { return len(p.source) < 64<<10 }
 
+// Tiny reports whether the document is so small that a Clone of it costs less than reading it again.
+func (p *Parser) Tiny() bool { return p.values <= 32 && len(p.source) <= 4<<10 }
+
 func describe(err error) error {
 	syntax, isSyntax := errors.AsType[*jsontext.SyntacticError](err)
 	switch {

@@ -45,6 +45,17 @@ func OfBool(truth bool) Value { return Value{Kind: Bool, Text: strconv.FormatBoo
 // OfInt returns a whole number as a value.
 func OfInt(number int) Value { return Value{Kind: Number, Text: strconv.Itoa(number)} }
 
+// Clone returns a copy that outlasts the parser's next document.
+func (v Value) Clone() Value {
+	v.Items = slices.Clone(v.Items)
+	for i := range v.Items {
+		if item := &v.Items[i]; item.Items != nil {
+			*item = item.Clone()
+		}
+	}
+	return v
+}
+
 // An object with more members than wide has them sorted, or reading one for each of many items would take quadratic time.
 const wide = 32
 
