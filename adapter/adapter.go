@@ -43,6 +43,8 @@ type Adapter struct {
 	sources   map[string]*httpSource
 	snapshots *gatedSource
 	readers   workers.Pool
+	// preparing counts the lanes whose details are being read.
+	preparing atomic.Int64
 	tracer    tracer
 	current   atomic.Pointer[rules]
 }
@@ -68,6 +70,7 @@ func New(options Options) (*Adapter, error) {
 	if options.Client != nil {
 		a.poster = fscd.NewPoster(fscd.PosterOptions{
 			Client: options.Client, Config: cfg.FSCD, Retry: cfg.Retry, Log: options.Log, Metrics: options.Metrics,
+			Expected: func() int { return int(a.preparing.Load()) },
 		})
 	}
 	return a, nil

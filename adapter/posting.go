@@ -70,6 +70,8 @@ func (a *Adapter) post(ctx context.Context, r *rules, events []*stream.Event) (i
 
 // prepareAll reads and maps concurrently, and returns how many events from the first on are ready.
 func (a *Adapter) prepareAll(ctx context.Context, r *rules, events []*stream.Event, work []prepared) int {
+	a.preparing.Add(1)
+	defer a.preparing.Add(-1)
 	// Only the first event sits out an outage: it may be ready, or have failed for
 	// good, while one behind it is stuck.
 	patient := !r.mixed[events[0].Topic]
@@ -142,11 +144,7 @@ func (a *Adapter) mapEvent(ctx context.Context, r *rules, event *stream.Event, p
 	if err != nil || routed.Ignored {
 		return fscd.Posting{}, err
 	}
-	details, err := a.details(ctx, routed.Details, patient)
-	if err != nil {
-		return fscd.Posting{}, err
-	}
-	return routed.Map(details)
+	return a.readAndMap(ctx, routed, patient)
 }
 
 func isSuperseded(event *stream.Event, object fscd.Row) bool {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/fscd"
 	"github.com/fscd-adapter/fscd-adapter/internal/failure"
 	"github.com/fscd-adapter/fscd-adapter/internal/httpclient"
 	"github.com/fscd-adapter/fscd-adapter/internal/outage"
@@ -36,7 +37,7 @@ const (
 type gatedSource struct {
 	source Source
 	gate   *outage.Gate
-	// readers make the calls, which need a deep stack. Only so many run at once as
+	// readers read and map, which needs a deep stack. Only so many run at once as
 	// the gate allows, while a whole window of lanes would each grow one of their own.
 	readers *workers.Pool
 }
@@ -47,20 +48,46 @@ func newSnapshotSource(options Options, readers *workers.Pool) *gatedSource {
 	})}
 }
 
-func (s *gatedSource) read(ctx context.Context, location mapping.Location, patient bool) ([]byte, error) {
-	var details []byte
-	err := s.call(ctx, patient, outage.Call{
-		Operation: "read",
-		Run: func(ctx context.Context) (err error) {
-			s.readers.Do(func() { details, err = s.source.Read(ctx, location) })
-			return err
-		},
-		Replay: func(ctx context.Context) error {
-			_, err := s.source.Read(ctx, location)
-			return err
-		},
+// reading is the read of one event's details, and their mapping.
+type reading struct {
+	source *gatedSource
+	routed mapping.Routed
+
+	posting       fscd.Posting
+	unread, unfit error
+	panicked      any
+}
+
+// read reads an event's details and maps them.
+func (s *gatedSource) read(ctx context.Context, routed mapping.Routed, patient bool) (fscd.Posting, error) {
+	r := &reading{source: s, routed: routed}
+	err := s.call(ctx, patient, outage.Call{Operation: "read", Run: r.run, Replay: r.replay})
+	if r.panicked != nil {
+		panic(r.panicked) // only now, when the gate has its slot back
+	}
+	if err != nil {
+		return fscd.Posting{}, err
+	}
+	return r.posting, r.unfit
+}
+
+// run returns only the source's error, since the gate is not concerned with the mapping's.
+func (r *reading) run(ctx context.Context) error {
+	r.panicked = r.source.readers.Do(func() {
+		var details []byte
+		if details, r.unread = r.source.source.Read(ctx, r.routed.Details); r.unread == nil {
+			r.posting, r.unfit = r.routed.Map(details)
+		}
 	})
-	return details, err
+	if r.panicked != nil {
+		return outage.Interrupted(ctx)
+	}
+	return r.unread
+}
+
+func (r *reading) replay(ctx context.Context) error {
+	_, err := r.source.source.Read(ctx, r.routed.Details)
+	return err
 }
 
 // call sits out an outage only if it is patient.
@@ -123,22 +150,22 @@ func (s *httpSource) Read(ctx context.Context, location mapping.Location) ([]byt
 	return details, nil
 }
 
-// details returns nil for an event that is its own details.
-func (a *Adapter) details(ctx context.Context, location mapping.Location, patient bool) ([]byte, error) {
-	switch location.From {
+// readAndMap takes an event's details from wherever they are.
+func (a *Adapter) readAndMap(ctx context.Context, routed mapping.Routed, patient bool) (fscd.Posting, error) {
+	switch routed.Details.From {
 	case mapping.FromSource:
-		source, err := a.source(location.Source)
+		source, err := a.source(routed.Details.Source)
 		if err != nil {
-			return nil, err
+			return fscd.Posting{}, err
 		}
-		return source.read(ctx, location, patient)
+		return source.read(ctx, routed, patient)
 	case mapping.FromSnapshot:
 		if a.snapshots == nil {
-			return nil, failure.New(failure.Permanent, failure.Mapping, errNoSnapshots)
+			return fscd.Posting{}, failure.New(failure.Permanent, failure.Mapping, errNoSnapshots)
 		}
-		return a.snapshots.read(ctx, location, patient)
+		return a.snapshots.read(ctx, routed, patient)
 	default:
-		return nil, nil
+		return routed.Map(nil)
 	}
 }
 

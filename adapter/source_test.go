@@ -117,3 +117,25 @@ func TestPanicWhileReadingAheadReachesTheEngine(t *testing.T) {
 			event("events", `{"id": "4", "type": "snapshot", "root": "P1", "transaction": 4}`))
 	})
 }
+
+type snapshotsThatPanicFor string
+
+func (root snapshotsThatPanicFor) Read(ctx context.Context, location mapping.Location) ([]byte, error) {
+	if location.Root == string(root) {
+		panic("a bug")
+	}
+	return snapshots{}.Read(ctx, location)
+}
+
+func TestPanicsUseUpNoneOfASourcesCalls(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{AssumeObjects: true}, withMapping(t, severalOrigins), func(o *adapter.Options) { o.Snapshots = snapshotsThatPanicFor("P1") })
+	for range 100 {
+		require.Panics(t, func() {
+			_, _ = l.handle(event("events", `{"id": "4", "type": "snapshot", "root": "P1", "transaction": 4}`))
+		})
+	}
+	done, err := l.handle(event("events", `{"id": "4", "type": "snapshot", "root": "P2", "transaction": 4}`))
+	require.NoError(t, err)
+	require.Equal(t, 1, done)
+}

@@ -23,13 +23,15 @@ type WholeCaller interface {
 	RollsBackWholeCalls() bool
 }
 
-// PosterOptions configure a Poster. Log and Metrics may be nil.
+// PosterOptions configure a Poster. Expected, Log and Metrics may be nil.
 type PosterOptions struct {
-	Client  Client
-	Config  config.FSCD
-	Retry   config.Retry
-	Log     *zap.Logger
-	Metrics prometheus.Registerer
+	Client Client
+	Config config.FSCD
+	Retry  config.Retry
+	// Expected returns how many Posts are being prepared. It must not block.
+	Expected func() int
+	Log      *zap.Logger
+	Metrics  prometheus.Registerer
 }
 
 // Poster posts the rows of many lanes in shared calls: each item exactly once,
@@ -39,6 +41,7 @@ type Poster struct {
 	client     Client
 	config     config.FSCD
 	wholeCalls bool
+	expected   func() int
 	gate       *outage.Gate
 	gates      [len(operationNames)]*outage.Operation
 	metrics    *callMetrics
@@ -52,9 +55,11 @@ type Poster struct {
 	holds    objectHolds
 	// calls is how many are out.
 	calls int
+	// lastPost is when the latest lane came.
+	lastPost time.Time
 	// nextCall is when the rate limit allows the next call.
 	nextCall time.Time
-	// alarm dispatches again when the gate or the rate limit has kept work back.
+	// alarm dispatches again when work has been kept back.
 	alarm *time.Timer
 	// noLookUpUntil is how long the gateway is believed when it said that it offers none.
 	noLookUpUntil time.Time
@@ -72,6 +77,7 @@ func NewPoster(options PosterOptions) *Poster {
 		client:     options.Client,
 		config:     cfg,
 		wholeCalls: known && whole.RollsBackWholeCalls(),
+		expected:   options.Expected,
 		gate:       outage.New(outage.Options{System: System, Retry: options.Retry, Log: options.Log, Metrics: options.Metrics}),
 		metrics:    newCallMetrics(options.Metrics),
 		log:        cmp.Or(options.Log, zap.NewNop()),
@@ -111,6 +117,7 @@ func (p *Poster) Post(ctx context.Context, topic string, deliveries []Delivery) 
 	}
 
 	p.mu.Lock()
+	p.lastPost = time.Now()
 	p.route(l, back)
 	p.dispatch()
 	p.mu.Unlock()

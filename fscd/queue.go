@@ -1,5 +1,7 @@
 package fscd
 
+import "time"
+
 // end is where a lane joins a queue. One that has had its turn for nothing goes to the front.
 type end bool
 
@@ -21,6 +23,8 @@ type queue struct {
 	rows int
 	// passed counts the calls that other queues got while this one waited.
 	passed int
+	// gatherUntil is set while a partial call waits for more rows.
+	gatherUntil time.Time
 }
 
 // line is a list through its lanes, so that queueing allocates nothing.

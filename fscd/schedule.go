@@ -63,12 +63,15 @@ func (p *Poster) choose() (*call, time.Duration) {
 		}
 	}
 	var shortest time.Duration
-	admit := func(op operation, fresh bool) (outage.Turn, bool) {
-		turn, wait := p.gates[op].Admit(fresh)
+	due := func(wait time.Duration) bool {
 		if wait > 0 && (shortest == 0 || wait < shortest) {
 			shortest = wait
 		}
-		return turn, wait == 0
+		return wait <= 0
+	}
+	admit := func(op operation, fresh bool) (outage.Turn, bool) {
+		turn, wait := p.gates[op].Admit(fresh)
+		return turn, due(wait)
 	}
 
 	for i, s := range p.searches {
@@ -83,16 +86,32 @@ func (p *Poster) choose() (*call, time.Duration) {
 	for level := overdue; level < empty; level++ {
 		for i := range p.queues {
 			q := &p.queues[i]
-			if q.urgency() != level {
+			if q.urgency() != level || level == partial && !due(p.gather(q)) {
 				continue
 			}
 			fresh := q.firstFresh()
 			if turn, ok := admit(q.op, fresh != nil); ok {
+				q.gatherUntil = time.Time{}
 				return p.packQueue(q, turn, fresh), 0
 			}
 		}
 	}
 	return nil, shortest
+}
+
+// gatherFor is short beside what one more call costs FS-CD.
+const gatherFor = 10 * time.Millisecond
+
+// gather returns how long a partial call waits for more rows. It waits only while
+// events keep coming and enough to fill it are being read, so never on a quiet system.
+func (p *Poster) gather(q *queue) time.Duration {
+	if p.expected == nil || p.expected() < q.size.rows() {
+		return 0
+	}
+	if q.gatherUntil.IsZero() {
+		q.gatherUntil = p.lastPost.Add(gatherFor)
+	}
+	return time.Until(q.gatherUntil)
 }
 
 // account charges a call to its queue's share, and to the rate limit.

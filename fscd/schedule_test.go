@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -120,6 +121,40 @@ func TestQuietSystemAddsNoWait(t *testing.T) {
 		_, err := newModel().poster().Post(t.Context(), "ipm", deliveriesOf(editing("P1", 1, 2)))
 		require.NoError(t, err)
 		require.Equal(t, 40600*time.Microsecond, time.Since(began))
+	})
+}
+
+func TestBacklogThatIsBeingReadLeavesInFullCalls(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		m := newModel()
+		var unread atomic.Int64
+		unread.Store(400)
+		poster := m.poster(func(o *fscd.PosterOptions) { o.Expected = func() int { return int(unread.Load()) } })
+		var lanes sync.WaitGroup
+		for _, posting := range policies(200) {
+			time.Sleep(50 * time.Microsecond)
+			unread.Add(-1)
+			lanes.Go(func() {
+				_, err := poster.Post(t.Context(), "ipm", deliveriesOf(posting))
+				assert.NoError(t, err)
+			})
+		}
+		lanes.Wait()
+		require.Equal(t, map[string][]int{"objects": {100, 100}, "items": {100, 100, 100, 100}}, m.calls)
+	})
+}
+
+// A source that is down holds a window of events, which never come.
+func TestEventsThatDoNotComeCostALaneOneShortWait(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		m, began := newModel(), time.Now()
+		m.partialCommit = true
+		poster := m.poster(func(o *fscd.PosterOptions) { o.Expected = func() int { return 2000 } })
+		_, err := poster.Post(t.Context(), "ics", deliveriesOf(editing("C1", 1, 2), editing("C1", 2, 2)))
+		require.NoError(t, err)
+		require.Equal(t, 10*time.Millisecond+20200*time.Microsecond+2*20400*time.Microsecond, time.Since(began))
 	})
 }
 

@@ -26,8 +26,8 @@ func (p *Pool) Go(job func()) {
 	worker <- job
 }
 
-// Do runs job and waits for it, so that the caller's own stack stays small. A panic is passed on to the caller.
-func (p *Pool) Do(job func()) {
+// Do runs job and waits for it, so that the caller's own stack stays small. It returns what job panicked with.
+func (p *Pool) Do(job func()) (panicked any) {
 	var call struct {
 		done  sync.WaitGroup
 		cause any
@@ -40,9 +40,8 @@ func (p *Pool) Do(job func()) {
 		}()
 		job()
 	})
-	if call.done.Wait(); call.cause != nil {
-		panic(call.cause)
-	}
+	call.done.Wait()
+	return call.cause
 }
 
 // Close ends the goroutines once they are idle. Later jobs still run, each on a new one.

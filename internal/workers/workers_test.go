@@ -32,8 +32,8 @@ func TestJobsRunAtOnceAndReuseGoroutinesUntilClose(t *testing.T) {
 	})
 }
 
-func TestDoPassesAPanicOn(t *testing.T) {
+func TestDoReturnsAPanic(t *testing.T) {
 	var pool Pool
 	defer pool.Close()
-	assert.PanicsWithValue(t, "broken", func() { pool.Do(func() { panic("broken") }) })
+	assert.Equal(t, "broken", pool.Do(func() { panic("broken") }))
 }
