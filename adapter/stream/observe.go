@@ -16,18 +16,7 @@ func (e *Engine) observe(outcome Outcome) []kafka.Record {
 		level = zapcore.WarnLevel
 	}
 	if line := e.log.Check(level, "event"); line != nil {
-		report := &outcome.Event.Report
-		fields := append(make([]zap.Field, 0, 5),
-			zap.String("outcome", string(outcome.Result)), zap.String("id", outcome.ID.String()),
-			zap.String("event_id", report.EventID), zap.ByteString("key", outcome.Event.Key[:min(len(outcome.Event.Key), messageBytes)]))
-		if len(report.References) > 0 {
-			fields = append(fields, zap.Strings("posnr", report.References))
-		}
-		if outcome.Err != nil {
-			cause := failure.Of(outcome.Err)
-			fields = append(fields, zap.String("reason", string(cause.Reason)), zap.String("error", clip(outcome.Err.Error(), errorBytes)))
-		}
-		line.Write(fields...)
+		line.Write(zap.Inline(outcomeLine(outcome)))
 	}
 	var records []kafka.Record
 	for _, observer := range e.options.Observers {
@@ -37,4 +26,32 @@ func (e *Engine) observe(outcome Outcome) []kafka.Record {
 		}
 	}
 	return records
+}
+
+// outcomeLine writes its fields itself, since a list of zap's would be the largest garbage of an event.
+type outcomeLine Outcome
+
+func (o outcomeLine) MarshalLogObject(line zapcore.ObjectEncoder) error {
+	line.AddString("outcome", string(o.Result))
+	line.AddString("id", o.ID.String())
+	line.AddString("event_id", o.Event.Report.EventID)
+	line.AddByteString("key", o.Event.Key[:min(len(o.Event.Key), messageBytes)])
+	var err error
+	if len(o.Event.Report.References) > 0 {
+		err = line.AddArray("posnr", (*references)(&o.Event.Report.References))
+	}
+	if o.Err != nil {
+		line.AddString("reason", string(failure.Of(o.Err).Reason))
+		line.AddString("error", clip(o.Err.Error(), errorBytes))
+	}
+	return err
+}
+
+type references []string
+
+func (r *references) MarshalLogArray(list zapcore.ArrayEncoder) error {
+	for _, reference := range *r {
+		list.AppendString(reference)
+	}
+	return nil
 }
