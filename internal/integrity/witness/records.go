@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -20,14 +23,27 @@ func (w *Witnesses) Records(ctx context.Context) (int, error) {
 		return 0, err
 	}
 	progress, began := &writer.Progress, lake.Now()
+	if w.board == nil {
+		w.board = board.New(w.Client, w.Kafka.Group)
+	}
+	if err := w.board.Refresh(ctx); err != nil {
+		return 0, err
+	}
+	unknown, err := w.unknownTopics()
+	if err != nil {
+		return 0, err
+	}
 	next, ends := map[string][]int64{}, map[string][]int64{}
-	for _, topic := range w.Topics {
+	// An unknown topic gets its start too, so that it is witnessed from here once the service knows it.
+	for _, topic := range slices.Concat(w.Topics, unknown) {
 		var known bool
 		if next[topic], known = progress.Offsets[topic]; !known {
 			if next[topic], err = w.start(ctx, topic); err != nil {
 				return 0, err
 			}
 		}
+	}
+	for _, topic := range w.Topics {
 		if ends[topic], err = w.ends(ctx, topic); err != nil {
 			return 0, err
 		}
@@ -54,21 +70,37 @@ func (w *Witnesses) Records(ctx context.Context) (int, error) {
 		},
 		paused: func() error { return commitIfDue(ctx, w, writer) },
 	}).run(ctx)
-	if err == nil {
+	switch {
+	case err != nil:
+	case len(unknown) > 0:
+		// Through stays, since a check would otherwise give the all-clear for events that nobody has seen.
+		err = errors.Join(commit(ctx, w, writer), fmt.Errorf(
+			"the adapter consumes %s, which this service's configuration and mapping lack; restart it with the adapter's", strings.Join(unknown, ", ")))
+	default:
 		progress.Through = began
 		err = commit(ctx, w, writer)
 	}
 	return writer.Rows, err
 }
 
+// unknownTopics returns what a running adapter consumes beyond w.Topics.
+func (w *Witnesses) unknownTopics() (unknown []string, err error) {
+	reports, err := board.All[board.Report](w.board, board.ReportPrefix)
+	for _, report := range reports {
+		for _, owned := range report.Partitions {
+			if report.Consumer == "" && time.Since(report.At) < board.ReportLifetime && !slices.Contains(w.Topics, owned.Topic) {
+				unknown = append(unknown, owned.Topic)
+			}
+		}
+	}
+	slices.Sort(unknown)
+	return slices.Compact(unknown), err
+}
+
 // start returns where the adapter's duty begins. What it was told to leave out may
 // have been booked by other means, so it must never be taken for lost and recovered.
 func (w *Witnesses) start(ctx context.Context, topic string) ([]int64, error) {
-	shared := board.New(w.Client, w.Kafka.Group)
-	if err := shared.Refresh(ctx); err != nil {
-		return nil, err
-	}
-	subscription, settled, err := board.Get[board.Subscription](shared, board.Subscription{Topic: topic}.Key())
+	subscription, settled, err := board.Get[board.Subscription](w.board, board.Subscription{Topic: topic}.Key())
 	if err != nil {
 		return nil, err
 	}

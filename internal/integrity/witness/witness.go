@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/fscd-adapter/fscd-adapter/config"
+	"github.com/fscd-adapter/fscd-adapter/internal/board"
 	"github.com/fscd-adapter/fscd-adapter/internal/integrity/lake"
 	"github.com/fscd-adapter/fscd-adapter/internal/integrity/receipt"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
@@ -29,6 +30,9 @@ type Witnesses struct {
 	Acknowledge func(map[string][]int64) error
 	// Retained is told how many bytes of write-ahead log the slot holds.
 	Retained func(bytes int64)
+
+	// board belongs to Records.
+	board *board.Board
 }
 
 // ends returns the end of each partition. A topic that does not exist yet has none.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/IBM/sarama"
 	"github.com/jackc/pgx/v5"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/fscd-adapter/fscd-adapter/config"
 	"github.com/fscd-adapter/fscd-adapter/internal/blob"
+	"github.com/fscd-adapter/fscd-adapter/internal/board"
 	"github.com/fscd-adapter/fscd-adapter/internal/integrity/lake"
 	"github.com/fscd-adapter/fscd-adapter/internal/integrity/lake/laketest"
 	"github.com/fscd-adapter/fscd-adapter/internal/integrity/receipt"
@@ -148,6 +150,47 @@ func TestWitnessThatDiesAtAnyWriteMissesNothing(t *testing.T) {
 		}
 		assert.Equal(t, want, got, witness)
 	}
+}
+
+func TestTopicThatOnlyTheAdapterKnowsStopsTheAllClearAndIsWitnessedAfterARestart(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	through := func() lake.Micros {
+		progress, err := s.Lake.Progress(t.Context(), lake.Kafka)
+		require.NoError(t, err)
+		return progress.Through
+	}
+	require.NoError(t, kafka.EnsureTopic(t.Context(), s.Client, s.Kafka, board.Spec(s.Kafka.Group)))
+	added, shared := s.broker.Topic(1), board.New(s.Client, s.Kafka.Group)
+	report := func(consumer string, at time.Time) {
+		require.NoError(t, board.Put(t.Context(), shared, board.ReportPrefix+consumer+"/host",
+			board.Report{Consumer: consumer, At: at, Partitions: []board.PartitionReport{{Topic: added}}}))
+	}
+	later := time.Now().Add(time.Hour)
+	report("snapshots", later)
+	report("", time.Now().Add(-board.ReportLifetime))
+	s.round(s.Records)
+	before := through()
+
+	report("", later)
+	s.broker.Publish(kafkatest.Record(s.topic, "", "known"), kafkatest.Record(added, "", "added"))
+	require.ErrorContains(t, s.try(s.Records), "the adapter consumes "+added)
+	require.Equal(t, before, through())
+	require.Len(t, stored[lake.Sighting](s, lake.Kafka), 1)
+
+	// The adapter's offset has moved on, and is no longer where witnessing begins.
+	coordinator, err := s.Client.Coordinator(s.Kafka.Group)
+	require.NoError(t, err)
+	moved := sarama.NewOffsetCommitRequest(s.Client.Config(), s.Kafka.Group)
+	moved.ConsumerGroupGeneration = sarama.GroupGenerationUndefined
+	moved.AddBlockWithLeaderEpoch(added, 0, 1, -1, 0, "")
+	_, err = coordinator.CommitOffset(moved)
+	require.NoError(t, err)
+	require.Equal(t, []int64{1}, s.broker.Committed(s.Kafka.Group, added))
+	s.Topics = append(s.Topics, added)
+	s.round(s.Records)
+	require.Greater(t, through(), before)
+	require.Equal(t, "added", stored[lake.Sighting](s, lake.Kafka)[1].ID)
 }
 
 func TestOutboxRowsComeInCommitOrderAndShareTheirLSN(t *testing.T) {
