@@ -44,7 +44,7 @@ func (t *trial) writeMapping(folder string, replacements ...string) (string, err
 	if err != nil {
 		return "", err
 	}
-	edit := strings.NewReplacer(append(replacements, "ipm.events", t.topic, "ics.events", t.idleTopic())...)
+	edit := strings.NewReplacer(append(replacements, "ipm.events", t.topic, "ics.events", t.claimsTopic())...)
 	return path, os.WriteFile(path, []byte(edit.Replace(string(text))), 0o600)
 }
 
@@ -52,18 +52,28 @@ func (t *trial) configFile() string { return filepath.Join(t.dir, "config.yaml")
 
 // writeConfig sets addresses and limits, and leaves all else at its default.
 func (t *trial) writeConfig() error {
+	source := fmt.Sprintf("url: %q", t.source.URL())
+	if t.maxReads > 0 {
+		source += fmt.Sprintf(", max_calls: %d", t.maxReads)
+	}
 	text := fmt.Sprintf(`kafka: {brokers: [%q], group: %s}
 http: {listen: "127.0.0.1:0"}
 mapping: mapping/%s
-sources: {ipm: {url: %[4]q}, ics: {url: %[4]q}}
+sources: {ipm: {%[4]s}, ics: {%[4]s}}
 fscd:
   url: %q
   max_calls: %d
   max_items_per_call: %d
   duplicate: {id: %s, number: %q}
-`, t.broker, t.group, mapping.FileName, t.source.URL(), t.gateway.URL(), t.maxCalls, maxRows, fscdtest.MessageClass, fscdtest.Duplicate)
+`, t.broker, t.group, mapping.FileName, source, t.gateway.URL(), t.maxCalls, maxRows, fscdtest.MessageClass, fscdtest.Duplicate)
 	if t.deadAtOnce {
 		text += fmt.Sprintf("  permanent_messages: [{id: %s, number: %q}]\n", fscdtest.MessageClass, fscdtest.UnknownPartner)
+	}
+	if t.callsPerMinute > 0 {
+		text += fmt.Sprintf("  max_calls_per_minute: %d\n", t.callsPerMinute)
+	}
+	if t.timeout > 0 {
+		text += fmt.Sprintf("  timeout: %s\n", t.timeout)
 	}
 	switch t.contender {
 	case adapterSOAP:

@@ -21,7 +21,7 @@ func mappingCommands(ctx context.Context, t *trial) error {
 	var file bytes.Buffer
 	for _, event := range sourcetest.Mixed(t.seed, t.events) {
 		line := event.Line()
-		line.Topic = map[string]string{"ipm": t.topic, "ics": t.idleTopic()}[event.Source]
+		line.Topic = t.topicOf(&event)
 		if err := input.Write(&file, line); err != nil {
 			return err
 		}

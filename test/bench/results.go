@@ -12,15 +12,19 @@ import (
 type quantity string
 
 const (
-	rate          quantity = "Events/s"
-	share         quantity = "% of the limit"
-	callsToFSCD   quantity = "Calls"
-	cpuPerEvent   quantity = "CPU µs an event"
-	peakMemory    quantity = "Peak MiB"
-	medianLatency quantity = "Median latency, ms"
-	tailLatency   quantity = "99th percentile, ms"
-	firstPosting  quantity = "Restart: assignment to postings on every partition, ms"
-	restartMemory quantity = "Restart: peak MiB"
+	rate           quantity = "Events/s"
+	share          quantity = "% of the limit"
+	callsToFSCD    quantity = "Calls"
+	cpuPerEvent    quantity = "CPU µs an event"
+	peakMemory     quantity = "Peak MiB"
+	medianLatency  quantity = "Median latency, ms"
+	tailLatency    quantity = "99th percentile, ms"
+	firstPosting   quantity = "Restart: assignment to postings on every partition, ms"
+	restartMemory  quantity = "Restart: peak MiB"
+	readsAtOnce    quantity = "Most reads at once"
+	callsPerMinute quantity = "Calls a minute"
+	pauseTime      quantity = "From `pause` to the last call, ms"
+	resumeTime     quantity = "From `resume` to the first call, ms"
 )
 
 func commandTime(name string) quantity   { return quantity("`" + name + "`, ms") }

@@ -58,6 +58,9 @@ func targets(r results) (known []target) {
 		{"Ten times the backlog, % of the billing run's memory", 100 * own("backlog", peakMemory) / own("billing", peakMemory), atMost, 110},
 		{"Stuck key, other keys' % of the billing rate", 100 * own("stuck", rate) / clean, atLeast, 95},
 		{"Stuck key, peak MiB, a restart included", max(own("stuck", peakMemory), own("stuck", restartMemory)), atMost, 256},
+		{"With `max_calls: 8`, reads at once", own("limits", readsAtOnce), atMost, gentleReads},
+		{"With `max_calls_per_minute: 1200`, calls a minute", own("limits", callsPerMinute), atMost, gentleCallsPerMinute},
+		{"Brake, ms until `pause` or `resume` takes effect", max(own("brake", pauseTime), own("brake", resumeTime)), atMost, 2000},
 		{"Three instances, times one", own("three-instances", rate) / own("one-instance", rate), atLeast, 2.7},
 	} {
 		if !math.IsNaN(t.measured) {

@@ -40,10 +40,14 @@ type trial struct {
 	seed                         uint64
 	// deadAtOnce has the adapter make a dead letter of a rejected event without retries.
 	deadAtOnce bool
-	delays     delays
-	source     *sourcetest.Source
-	gateway    *fscdtest.Gateway
-	figures    figures
+	// These three are settings of the adapter's, which zero leaves at their default.
+	maxReads, callsPerMinute int
+	timeout                  time.Duration
+
+	delays  delays
+	source  *sourcetest.Source
+	gateway *fscdtest.Gateway
+	figures figures
 
 	running []*process
 	stops   []func() error
@@ -74,7 +78,7 @@ func (t *trial) prepare(ctx context.Context) (err error) {
 	if t.dir, err = os.MkdirTemp(t.rig.dir, "trial-"); err != nil {
 		return err
 	}
-	for _, topic := range []string{t.topic, t.idleTopic(), t.deadLetterTopic()} {
+	for _, topic := range []string{t.topic, t.claimsTopic(), t.deadLetterTopic()} {
 		if err := t.feed.CreateTopic(ctx, topic, partitions, nil); err != nil {
 			return err
 		}
@@ -92,8 +96,15 @@ func (t *trial) prepare(ctx context.Context) (err error) {
 	return err
 }
 
-// idleTopic is the claims system's, which the default mapping reads too.
-func (t *trial) idleTopic() string { return strings.TrimSuffix(t.topic, "ipm") + "ics" }
+// claimsTopic is the claims system's, which the default mapping reads too.
+func (t *trial) claimsTopic() string { return strings.TrimSuffix(t.topic, "ipm") + "ics" }
+
+func (t *trial) topicOf(event *sourcetest.Event) string {
+	if event.Source == "ics" {
+		return t.claimsTopic()
+	}
+	return t.topic
+}
 
 // deadLetterTopic is the peers', named as Spring Kafka does.
 func (t *trial) deadLetterTopic() string { return t.topic + "-dlt" }
@@ -127,7 +138,7 @@ func (t *trial) publish(ctx context.Context, events []sourcetest.Event) ([]kafka
 func (t *trial) records(events []sourcetest.Event) []kafka.Record {
 	records := make([]kafka.Record, len(events))
 	for i := range events {
-		records[i] = kafka.Record{Topic: t.topic, Key: []byte(events[i].Key), Value: events[i].Value}
+		records[i] = kafka.Record{Topic: t.topicOf(&events[i]), Key: []byte(events[i].Key), Value: events[i].Value}
 	}
 	return records
 }
