@@ -29,7 +29,7 @@ type Client struct {
 	timeout     time.Duration
 	maxReply    int64
 	resty       *resty.Client
-	// direct makes the calls of Get and Health, unless it is nil.
+	// direct makes the GETs, unless it is nil.
 	direct   *directReader
 	auth     authenticator
 	redactor *redactor
@@ -49,8 +49,6 @@ type Request struct {
 
 	// public marks a path that may answer without looking at the credentials.
 	public bool
-	// bodyOnly marks a GET that has no header of its own, and whose caller sees none.
-	bodyOnly bool
 }
 
 // Response is what a system answered.
@@ -110,7 +108,7 @@ func (c *Client) Close() {
 
 // Get returns the body of a 2xx reply, which the caller owns.
 func (c *Client) Get(ctx context.Context, path string) ([]byte, error) {
-	response, err := c.Do(ctx, Request{Method: http.MethodGet, Path: path, bodyOnly: true})
+	response, err := c.Do(ctx, Request{Method: http.MethodGet, Path: path})
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +126,7 @@ func (c *Client) Post(ctx context.Context, path string, body []byte) ([]byte, er
 
 // Health reads a health path. Unlike Get, it does not take success as proof that the password is right.
 func (c *Client) Health(ctx context.Context, path string) error {
-	_, err := c.Do(ctx, Request{Method: http.MethodGet, Path: path, public: true, bodyOnly: true})
+	_, err := c.Do(ctx, Request{Method: http.MethodGet, Path: path, public: true})
 	return err
 }
 
@@ -181,14 +179,14 @@ func (c *Client) resolve(reference string) (string, error) {
 }
 
 func (c *Client) exchange(ctx context.Context, request Request, target string, authorization []string) (Response, error) {
-	if request.bodyOnly && c.direct != nil {
-		return c.direct.get(ctx, target, authorization, time.Now().Add(c.timeout))
+	if request.Method == http.MethodGet && c.direct != nil {
+		return c.direct.get(ctx, request, target, authorization, time.Now().Add(c.timeout))
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 
 	call := c.resty.R().SetContext(ctx)
-	setHeaders(ctx, request, authorization, func(name string, values []string) { call.Header[name] = values })
+	eachHeader(ctx, request, authorization, func(name string, values []string) { call.Header[name] = values })
 	if request.Body != nil {
 		// resty copies a byte slice twice, and a reader not at all.
 		call.SetBody(bytes.NewReader(request.Body))
@@ -203,12 +201,17 @@ func (c *Client) exchange(ctx context.Context, request Request, target string, a
 	return Response{Status: raw.StatusCode, Header: raw.Header, Body: body}, err
 }
 
-// setHeaders calls set for each header of a request. A later one replaces an earlier of its name.
-func setHeaders(ctx context.Context, request Request, authorization []string, set func(name string, values []string)) {
-	set("Accept", jsonType)
-	set("User-Agent", userAgent)
+// eachHeader calls set once for each header of a request.
+func eachHeader(ctx context.Context, request Request, authorization []string, set func(name string, values []string)) {
+	usual := func(name string, values []string) {
+		if _, own := request.Header[name]; !own {
+			set(name, values)
+		}
+	}
+	usual("Accept", jsonType)
+	usual("User-Agent", userAgent)
 	if request.Body != nil {
-		set("Content-Type", jsonType)
+		usual("Content-Type", jsonType)
 	}
 	for name, values := range request.Header {
 		if strings.HasSuffix(name, "Idempotency-Key") {

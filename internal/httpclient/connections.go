@@ -5,22 +5,21 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
 	"net"
 	"os"
 	"slices"
 	"sync"
 	"syscall"
 	"time"
-
-	"github.com/valyala/fasthttp"
 )
 
-// connectionPool keeps the connections to one server between calls. The pool of
-// fasthttp would send a request on one that has an unasked reply waiting, and
-// so give one policy's details to the next.
+type dialFunc func(ctx context.Context, network, address string) (net.Conn, error)
+
+// connectionPool keeps the connections to one server between calls.
 type connectionPool struct {
 	address string
-	dial    func(ctx context.Context, network, address string) (net.Conn, error)
+	dial    dialFunc
 
 	mu sync.Mutex
 	// idle is a stack, so that the connections that a burst has left over grow old.
@@ -29,21 +28,22 @@ type connectionPool struct {
 	sweeper *time.Timer
 }
 
-// connection has the memory for one call at a time.
+// connection carries one call at a time.
 type connection struct {
 	net.Conn
 
-	socket    syscall.RawConn
-	replies   *bufio.Reader
-	request   fasthttp.RequestHeader
-	reply     fasthttp.Response
+	socket  syscall.RawConn
+	replies *bufio.Reader
+	// allowance lies under replies, and ends a header that is too large.
+	allowance io.LimitedReader
 	reused    bool
 	idleSince time.Time
 }
 
 func (c *connection) close() { _ = c.Close() } // It has carried only reads.
 
-// take returns a connection on which the server has sent nothing since its last reply.
+// take returns a connection on which the server has sent nothing since its last
+// reply. An unasked reply would otherwise give one policy's details to the next.
 func (p *connectionPool) take(ctx context.Context) (*connection, error) {
 	for conn := p.pop(); conn != nil; conn = p.pop() {
 		if conn.silent() {
@@ -55,8 +55,8 @@ func (p *connectionPool) take(ctx context.Context) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn := &connection{Conn: dialled, replies: bufio.NewReaderSize(dialled, maxHeaderBytes)}
-	conn.reply.Header.SetNoDefaultContentType(true)
+	conn := &connection{Conn: dialled, allowance: io.LimitedReader{R: dialled}}
+	conn.replies = bufio.NewReader(&conn.allowance)
 	if secured, isTLS := dialled.(*tls.Conn); isTLS {
 		dialled = secured.NetConn()
 	}

@@ -1,34 +1,31 @@
 package httpclient
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"math"
+	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
-	"github.com/valyala/fasthttp"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/fscd-adapter/fscd-adapter/config"
 	"github.com/fscd-adapter/fscd-adapter/internal/tlsconfig"
 )
 
-// keptBodyBytes is the largest buffer that a connection keeps for its next reply.
-const keptBodyBytes = 64 << 10
-
-// directReader makes a GET on the caller's goroutine, with fasthttp's parser.
-// Every event needs one, and through resty and net/http it costs twice the CPU.
-// Calls that write stay with those two.
+// directReader makes a GET on the caller's goroutine. Every event needs one, and
+// resty with http.Transport, which hands each through two more goroutines, takes
+// about twice the CPU. Calls that write stay with those. The parser is net/http's
+// all the same: fasthttp's reads untidy replies differently, refused logins among them.
 type directReader struct {
 	connections connectionPool
 	host        string
-	maxReply    int
+	maxReply    int64
 }
 
 // newDirectReader returns nil where resty must make the reads too.
@@ -43,7 +40,7 @@ func newDirectReader(endpoint config.Endpoint, address *url.URL) (*directReader,
 	dialer := newDialer(endpoint)
 	reader := &directReader{
 		connections: connectionPool{address: host, dial: dialer.DialContext},
-		host:        host, maxReply: int(endpoint.MaxReplyBytes),
+		host:        host, maxReply: int64(endpoint.MaxReplyBytes),
 	}
 	usualPort := ":80"
 	if address.Scheme == "https" {
@@ -52,7 +49,7 @@ func newDirectReader(endpoint config.Endpoint, address *url.URL) (*directReader,
 		if err != nil {
 			return nil, fmt.Errorf("tls.%w", err)
 		}
-		reader.connections.dial = (&tls.Dialer{NetDialer: dialer, Config: trust}).DialContext
+		reader.connections.dial = dialTLS(&tls.Dialer{NetDialer: dialer, Config: trust})
 	}
 	if address.Port() == "" {
 		reader.connections.address += usualPort
@@ -60,9 +57,19 @@ func newDirectReader(endpoint config.Endpoint, address *url.URL) (*directReader,
 	return reader, nil
 }
 
-// get gives the reply's header only where a failure may need it.
-func (d *directReader) get(ctx context.Context, target string, authorization []string, deadline time.Time) (Response, error) {
-	address, err := url.Parse(target)
+// dialTLS makes a handshake that stalls a failure to connect, since no request was sent.
+func dialTLS(dialer *tls.Dialer) dialFunc {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dialer.DialContext(ctx, network, address)
+		if errors.Is(err, context.DeadlineExceeded) && !neverSent(err) {
+			err = &net.OpError{Op: "dial", Net: network, Err: errors.New("no TLS handshake in time")}
+		}
+		return conn, err
+	}
+}
+
+func (d *directReader) get(ctx context.Context, request Request, target string, authorization []string, deadline time.Time) (Response, error) {
+	head, err := d.head(ctx, request, target, authorization)
 	if err != nil {
 		return Response{}, err
 	}
@@ -71,19 +78,14 @@ func (d *directReader) get(ctx context.Context, target string, authorization []s
 		if err != nil {
 			return Response{}, err
 		}
-		conn.request.Reset()
-		conn.request.SetRequestURI(address.RequestURI())
-		conn.request.SetHost(d.host)
-		setHeaders(ctx, Request{}, authorization, func(name string, values []string) { conn.request.Set(name, values[0]) })
-
 		reused := conn.reused
-		response, begun, err := d.exchange(ctx, conn, deadline)
+		response, begun, err := d.exchange(ctx, conn, head, deadline)
 		switch {
 		case err == nil:
 			return response, nil
 		case ctx.Err() != nil:
 			return response, ctx.Err()
-		case errors.Is(err, os.ErrDeadlineExceeded) || !time.Now().Before(deadline):
+		case !time.Now().Before(deadline):
 			return response, context.DeadlineExceeded
 		case begun || !reused:
 			return response, err
@@ -93,15 +95,39 @@ func (d *directReader) get(ctx context.Context, target string, authorization []s
 	return Response{}, ctx.Err()
 }
 
+// head returns the request as it goes on the wire.
+func (d *directReader) head(ctx context.Context, request Request, target string, authorization []string) ([]byte, error) {
+	address, err := url.Parse(target)
+	if err != nil {
+		return nil, err
+	}
+	head := make([]byte, 0, 256)
+	write := func(texts ...string) {
+		for _, text := range texts {
+			head = append(head, text...)
+		}
+	}
+	write("GET ", address.RequestURI(), " HTTP/1.1\r\nHost: ", d.host, "\r\n")
+	eachHeader(ctx, request, authorization, func(name string, values []string) {
+		for _, value := range values {
+			if !httpguts.ValidHeaderFieldValue(value) {
+				err = fmt.Errorf("the header %s holds a control character", name)
+			}
+			write(name, ": ", value, "\r\n")
+		}
+	})
+	write("\r\n")
+	return head, err
+}
+
 // exchange gives the connection back, or closes it. It reports whether any of a reply came.
-func (d *directReader) exchange(ctx context.Context, conn *connection, deadline time.Time) (_ Response, begun bool, err error) {
-	reply, undisturbed := &conn.reply, func() bool { return true }
+func (d *directReader) exchange(ctx context.Context, conn *connection, head []byte, deadline time.Time) (_ Response, begun bool, _ error) {
+	reusable, undisturbed := false, func() bool { return true }
 	if ctx.Done() != nil {
 		undisturbed = context.AfterFunc(ctx, conn.close)
 	}
 	defer func() {
-		reply.ReleaseBody(keptBodyBytes)
-		if undisturbed() && err == nil && !reply.ConnectionClose() && reply.StatusCode() != http.StatusSwitchingProtocols {
+		if undisturbed() && reusable {
 			d.connections.keep(conn)
 		} else {
 			conn.close()
@@ -111,45 +137,32 @@ func (d *directReader) exchange(ctx context.Context, conn *connection, deadline 
 	if err := conn.SetDeadline(deadline); err != nil {
 		return Response{}, false, err
 	}
-	if _, err := conn.request.WriteTo(conn.Conn); err != nil {
+	if _, err := conn.Write(head); err != nil {
 		return Response{}, false, err
 	}
-	// fasthttp would report any error on the first byte, a TLS alert too, as the end of the file.
+	conn.allowance.N = maxHeaderBytes
 	if _, err := conn.replies.Peek(1); err != nil {
 		return Response{}, false, err
 	}
-	if err = reply.ReadLimitBody(conn.replies, d.maxReply); err != nil {
-		err = ownWords(err)
-	}
-	response := Response{Status: reply.StatusCode()}
-	switch {
-	case err == nil:
-		response.Body = bytes.Clone(reply.Body())
-	case response.Status/100 == 2:
-		// fasthttp gives 200 also where it has read no status at all.
+	reply, err := readHeader(conn) //nolint:bodyclose // Closing would read the rest of a body that is too large.
+	if err != nil {
 		return Response{}, true, err
 	}
-	if response.Status != http.StatusOK || !bytes.HasPrefix(reply.Header.ContentType(), []byte(jsonType[0])) {
-		response.Header = http.Header{}
-		for name, value := range reply.Header.All() {
-			response.Header.Add(string(name), string(value))
-		}
-	}
-	return response, true, err
+	conn.allowance.N = math.MaxInt64
+	body, err := readBody(reply, d.maxReply)
+	reusable = err == nil && !reply.Close && reply.StatusCode >= http.StatusOK
+	return Response{Status: reply.StatusCode, Header: reply.Header, Body: body}, true, err
 }
 
-// ownWords drops what fasthttp quotes of a reply, which may be a cookie or a policyholder's data.
-func ownWords(err error) error {
-	if _, small := errors.AsType[*fasthttp.ErrSmallBuffer](err); small {
-		return fmt.Errorf("its header is larger than %s", config.Bytes(maxHeaderBytes))
+// readHeader passes over interim replies, such as 103 Early Hints.
+func readHeader(conn *connection) (*http.Response, error) {
+	for {
+		reply, err := http.ReadResponse(conn.replies, nil)
+		switch {
+		case err != nil && conn.allowance.N <= 0:
+			return nil, fmt.Errorf("its header is larger than %s", config.Bytes(maxHeaderBytes))
+		case err != nil || reply.StatusCode/100 != 1 || reply.StatusCode == http.StatusSwitchingProtocols:
+			return reply, err
+		}
 	}
-	if errors.Is(err, fasthttp.ErrBodyTooLarge) {
-		return errReplyTooLarge
-	}
-	words, _, quotes := strings.Cut(err.Error(), `"`)
-	if !quotes {
-		return err
-	}
-	words, _, _ = strings.Cut(words, ": buffer size")
-	return errors.New(strings.TrimRight(words, ": "))
 }

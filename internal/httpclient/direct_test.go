@@ -100,25 +100,29 @@ func TestDirectReadMakesOfEveryReplyWhatNetHTTPDoes(t *testing.T) {
 		"no reason phrase":     {"HTTP/1.1 200 \r\ncontent-length: 2\r\n\r\n{}", "{}"},
 		"early hints":          {"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" + okWith("{}"), "{}"},
 		"no content":           {"HTTP/1.1 204 No Content\r\n\r\n", ""},
-		"a large cookie":       {ok + "Set-Cookie: a=" + strings.Repeat("x", 60_000) + "\r\nContent-Length: 2\r\n\r\n{}", "{}"},
+		"a large cookie":       {ok + "Set-Cookie: a=" + strings.Repeat("x", 200_000) + "\r\nContent-Length: 2\r\n\r\n{}", "{}"},
 		"a folded header":      {ok + "X-Note: a\r\n b\r\nContent-Length: 2\r\n\r\n{}", "{}"},
+		"one length twice":     {ok + "Content-Length: 2\r\nContent-Length: 2\r\n\r\n{}", "{}"},
+		"bare line feeds":      {"HTTP/1.1 200 OK\nContent-Length: 2\n\n{}", "{}"},
+		"a blank after a name": {ok + "Content-Length : 1\r\n\r\n{}", "{}"},
 		"chunks and a length":  {ok + "Content-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n0\r\n\r\n", "{}"},
 
-		"nothing":               {"", "call-failed lost-reply"},
-		"not HTTP":              {"SSH-2.0\r\n\r\n", "call-failed lost-reply"},
-		"half a header":         {ok + "Content-Le", "call-failed lost-reply"},
-		"half a body":           {ok + "Content-Length: 9\r\n\r\n{}", "call-failed lost-reply"},
-		"half a chunk":          {chunked + "9\r\n{}", "call-failed lost-reply"},
-		"no last chunk":         {chunked + "2\r\n{}\r\n", "call-failed lost-reply"},
-		"two lengths":           {ok + "Content-Length: 1\r\nContent-Length: 2\r\n\r\n12", "call-failed lost-reply"},
-		"an unknown encoding":   {ok + "Transfer-Encoding: gzip\r\n\r\n{}", "call-failed lost-reply"},
-		"too large a header":    {ok + "X-Note: " + strings.Repeat("x", 100_000) + "\r\n\r\n{}", "call-failed lost-reply"},
-		"too large":             {okWith(large), "too-large "},
-		"too large in chunks":   {chunked + "3e9\r\n" + large + "\r\n0\r\n\r\n", "too-large "},
-		"too large to the end":  {"HTTP/1.0 200 OK\r\n\r\n" + large, "too-large "},
-		"a large page for down": {"HTTP/1.1 503 Down\r\nRetry-After: 7\r\nContent-Length: 1001\r\n\r\n" + large, "unavailable http-503 7s"},
-		"half a page for down":  {"HTTP/1.1 503 Down\r\nretry-after: 7\r\nContent-Length: 9\r\n\r\nx", "unavailable http-503 7s"},
-		"a login page":          {ok + "content-type: text/html\r\n\r\n<input type=password>", "unavailable login-page"},
+		"nothing":                 {"", "call-failed lost-reply"},
+		"not HTTP":                {"SSH-2.0\r\n\r\n", "call-failed lost-reply"},
+		"half a header":           {ok + "Content-Le", "call-failed lost-reply"},
+		"half a body":             {ok + "Content-Length: 9\r\n\r\n{}", "call-failed lost-reply"},
+		"half a chunk":            {chunked + "9\r\n{}", "call-failed lost-reply"},
+		"no last chunk":           {chunked + "2\r\n{}\r\n", "call-failed lost-reply"},
+		"two lengths":             {ok + "Content-Length: 1\r\nContent-Length: 2\r\n\r\n12", "call-failed lost-reply"},
+		"an unknown encoding":     {ok + "Transfer-Encoding: gzip\r\n\r\n{}", "call-failed lost-reply"},
+		"too large a header":      {ok + "X-Note: " + strings.Repeat("x", 300_000) + "\r\n\r\n{}", "call-failed lost-reply"},
+		"too large":               {okWith(large), "too-large "},
+		"too large in chunks":     {chunked + "3e9\r\n" + large + "\r\n0\r\n\r\n", "too-large "},
+		"too large to the end":    {"HTTP/1.0 200 OK\r\n\r\n" + large, "too-large "},
+		"a large page for down":   {"HTTP/1.1 503 Down\r\nRetry-After: 7\r\nContent-Length: 1001\r\n\r\n" + large, "unavailable http-503 7s"},
+		"half a page for down":    {"HTTP/1.1 503 Down\r\nretry-after: 7\r\nContent-Length: 9\r\n\r\nx", "unavailable http-503 7s"},
+		"endless interim replies": {strings.Repeat("HTTP/1.1 102 Processing\r\n\r\n", 20_000) + okWith("{}"), "call-failed lost-reply"},
+		"a login page":            {ok + "content-type: text/html\r\n\r\n<input type=password>", "unavailable login-page"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -144,22 +148,49 @@ func TestDirectReadMakesOfEveryReplyWhatNetHTTPDoes(t *testing.T) {
 	}
 }
 
-func TestBrokenReplyIsNamedAndNotQuoted(t *testing.T) {
+func TestUntidyRefusalCostsOneLogin(t *testing.T) {
 	t.Parallel()
-	const private = "X-Session: private\r\n"
-	for reply, want := range map[string]string{
-		"HTTP/1.1 200 OK\r\nContent-Length: 2\r\nContent-Length: 2\r\n" + private + "\r\n{}": "duplicate content-length header",
-		"HTTP/1.1 200 OK\r\n" + strings.Repeat(private, 5000) + "\r\n":                       "its header is larger than 64",
-		"HTTP/1.1 200 OK\r\nprivate\r\n\r\n":                                                 "missing colon",
-		"HTTP/1.1 OK\r\n" + private + "\r\n":                                                 "invalid response status code",
+	const page, html = "<input type=password>", "HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
+	for name, reply := range map[string]string{
+		"half a login page": html + "Content-Length: 99\r\n\r\n" + page,
+		"no last chunk":     html + "Transfer-Encoding: chunked\r\n\r\n15\r\n" + page + "\r\n",
+		"two types":         html + "Content-Type: application/json\r\n\r\n" + page,
+		"one length twice":  "HTTP/1.1 401 No\r\nContent-Length: 0\r\nContent-Length: 0\r\n\r\n",
+		"bare line feeds":   "HTTP/1.1 401 No\nContent-Length: 0\n\n",
+		"a large header":    "HTTP/1.1 401 No\r\nX-Note: " + strings.Repeat("x", 70_000) + "\r\n\r\n",
 	} {
-		got := failureOfGet(t, connect(t, serveRaw(t, false, func(conn net.Conn, _ *http.Request) bool {
+		var logins atomic.Int32
+		endpoint := serveRaw(t, false, func(conn net.Conn, _ *http.Request) bool {
+			logins.Add(1)
 			_, _ = io.WriteString(conn, reply)
 			return false
-		})), "/")
-		assert.ErrorContains(t, got, want)
-		assert.NotContains(t, got.Error(), "private")
+		})
+		endpoint.Auth.Basic.Username, endpoint.Auth.Basic.Password = "adapter", "wrong"
+		client := connect(t, endpoint)
+		for range 10 {
+			assert.Equal(t, failure.Outage, failureOfGet(t, client, "/").Kind, name)
+		}
+		assert.EqualValues(t, 1, logins.Load(), name)
 	}
+}
+
+func TestHeaderCannotBeginAnotherLine(t *testing.T) {
+	t.Parallel()
+	client := connect(t, serveRaw(t, false, func(net.Conn, *http.Request) bool {
+		t.Error("the request was sent")
+		return false
+	}))
+	_, err := client.Do(t.Context(), Request{Method: http.MethodGet, Header: http.Header{"X-Token": {"a\r\nX-Other: b"}}})
+	require.ErrorContains(t, err, "the header X-Token holds a control character")
+}
+
+func TestHandshakeThatStallsIsNoConnection(t *testing.T) {
+	t.Parallel()
+	mute, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer mute.Close()
+	got := failureOfGet(t, connect(t, config.Endpoint{URL: "https://" + mute.Addr().String(), Timeout: 200 * time.Millisecond}), "/")
+	require.Equal(t, "no-connection", got.Code)
 }
 
 func TestUnaskedReplyNeverBecomesTheNextEventsDetails(t *testing.T) {

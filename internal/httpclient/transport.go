@@ -19,7 +19,7 @@ const (
 	idleConnections = 1024
 	// idleTimeout is shorter than common servers' keep-alive: a POST on a connection that the server is closing is a lost reply.
 	idleTimeout    = 15 * time.Second
-	maxHeaderBytes = 64 << 10
+	maxHeaderBytes = 256 << 10
 )
 
 var errProxyRefused = errors.New("the proxy refused the tunnel")
