@@ -53,9 +53,8 @@ type reading struct {
 	source *gatedSource
 	routed mapping.Routed
 
-	posting       fscd.Posting
-	unread, unfit error
-	panicked      any
+	posting                 fscd.Posting
+	unread, unfit, panicked error
 }
 
 // read reads an event's details and maps them.

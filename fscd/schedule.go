@@ -102,8 +102,8 @@ func (p *Poster) choose() (*call, time.Duration) {
 // gatherFor is short beside what one more call costs FS-CD.
 const gatherFor = 10 * time.Millisecond
 
-// gather returns how long a partial call waits for more rows. It waits only while
-// events keep coming and enough to fill it are being read, so never on a quiet system.
+// gather returns how long a partial call waits for more rows. It waits only
+// just after a lane has come, and while enough events to fill it are being read.
 func (p *Poster) gather(q *queue) time.Duration {
 	if p.expected == nil || p.expected() < q.size.rows() {
 		return 0

@@ -179,3 +179,14 @@ func TestRoutedEventOutlastsTheRoutingOfOthers(t *testing.T) {
 		}
 	}
 }
+
+// If each value of a chain tried the one before it twice, this would never end.
+func TestValueThatFailsIsWorkedOutOnce(t *testing.T) {
+	t.Parallel()
+	values := "    values:\n      v0: [{when: event.type == \"b\", then: x}]\n"
+	for i := range 60 {
+		values += fmt.Sprintf("      v%d: ${upper(v%d)}\n", i+1, i)
+	}
+	_, err := apply(small.edit(t, "    #route\n", values, "RULE", "${v60}").mustCompile(t), "t", `{"type": "a"}`, "")
+	requireRefusal(t, err, failure.Mapping, `no case applies, and there is no otherwise (event.type is "a")`)
+}

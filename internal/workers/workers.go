@@ -1,7 +1,11 @@
 // Package workers reuses goroutines, since growing a new stack costs more than the rest of an event's scheduling.
 package workers
 
-import "sync"
+import (
+	"fmt"
+	"runtime/debug"
+	"sync"
+)
 
 // Pool has as many goroutines as it has had jobs at once. The zero value is ready, and safe for concurrent use.
 type Pool struct {
@@ -26,16 +30,18 @@ func (p *Pool) Go(job func()) {
 	worker <- job
 }
 
-// Do runs job and waits for it, so that the caller's own stack stays small. It returns what job panicked with.
-func (p *Pool) Do(job func()) (panicked any) {
+// Do runs job and waits for it, so that the caller's own stack stays small. It returns a panic of the job, with its stack.
+func (p *Pool) Do(job func()) (panicked error) {
 	var call struct {
 		done  sync.WaitGroup
-		cause any
+		cause error
 	}
 	call.done.Add(1)
 	p.Go(func() {
 		defer func() {
-			call.cause = recover()
+			if cause := recover(); cause != nil {
+				call.cause = fmt.Errorf("%v\n%s", cause, debug.Stack())
+			}
 			call.done.Done()
 		}()
 		job()

@@ -27,13 +27,13 @@ func TestJobsRunAtOnceAndReuseGoroutinesUntilClose(t *testing.T) {
 		pool.Close()
 
 		ran := false
-		pool.Do(func() { ran = true })
+		assert.NoError(t, pool.Do(func() { ran = true }))
 		assert.True(t, ran)
 	})
 }
 
-func TestDoReturnsAPanic(t *testing.T) {
+func TestDoReturnsAPanicWithItsStack(t *testing.T) {
 	var pool Pool
 	defer pool.Close()
-	assert.Equal(t, "broken", pool.Do(func() { panic("broken") }))
+	assert.Regexp(t, `(?s)^broken\n.*workers_test\.go`, pool.Do(func() { panic("broken") }).Error())
 }

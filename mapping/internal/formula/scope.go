@@ -89,18 +89,22 @@ func (s *Scope) named(n *named) *Formula {
 	f := *rule
 	f.Source = name
 	if !rule.Constant() {
-		fill := func(env *Env) *slot {
-			cached, round := &env.slots[index], env.round
+		round := func(env *Env) uint64 {
 			if perItem {
-				round = env.itemRound
+				return env.itemRound
 			}
-			if cached.round != round {
-				cached.round = round
+			return env.round
+		}
+		fill := func(env *Env) *slot {
+			cached := &env.slots[index]
+			if cached.round != round(env) {
 				if cached.result, cached.err = rule.eval(env); cached.err != nil {
 					cached.err = fmt.Errorf("%s (line %d): %w", name, rule.At.Line, cached.err)
 				} else if env.tracing {
 					env.note(name, fmt.Sprintf("%s (line %d)", cached.result, rule.At.Line))
 				}
+				// Only now, since wording an error may have begun another round.
+				cached.round = round(env)
 			}
 			return cached
 		}
