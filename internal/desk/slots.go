@@ -21,7 +21,8 @@ type slot struct {
 	note *note
 }
 
-const chunkSlots = 512
+// chunkSlots is small because events are parked out of order, and each insert moves part of a chunk.
+const chunkSlots = 128
 
 // slots are ordered by position. They lie in chunks, because one slice would
 // make a drain from the front quadratic, and a map would take twice the memory and keep no order.

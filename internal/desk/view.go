@@ -88,12 +88,15 @@ func (v *view) apply(record *kafka.Record) error {
 
 func (v *view) put(position journal.Position, event *kafka.Record, status *journal.Status, stored int64) {
 	updated := slot{position: position, stored: stored, millis: event.Time.UnixMilli(), note: noteOf(status)}
-	if existing := v.slots.get(position); existing != nil && existing.key() == string(event.Key) {
+	switch existing := v.slots.get(position); {
+	case existing == nil:
+	case existing.key() == string(event.Key):
 		updated.lane = existing.lane
 		*existing = updated
 		return
+	default:
+		v.remove(position)
 	}
-	v.remove(position)
 	if len(event.Key) > 0 {
 		if updated.lane = v.lanes[string(event.Key)]; updated.lane == nil {
 			updated.lane = &lane{key: string(event.Key)}
