@@ -30,7 +30,7 @@ func main() {
 	var o options
 	flag.Func("workloads", "only these `NAMES` of "+strings.Join(workloadNames(), ","), chooseFrom(&o.workloads, workloadNames()))
 	flag.Func("contenders", "only these `NAMES` of "+strings.Join(contenders, ","), chooseFrom(&o.contenders, contenders))
-	flag.IntVar(&o.runs, "runs", 3, "runs of each workload by each contender")
+	flag.IntVar(&o.runs, "runs", 3, "rounds, in which each contender runs each workload once, and no-delays three times")
 	flag.IntVar(&o.shrink, "shrink", 1, "divide every count by `N`, to try the benchmark out")
 	flag.IntVar(&o.port, "port", 19192, "Kafka takes this `PORT` and the next")
 	flag.StringVar(&o.binary, "binary", "", "measure this `FILE` in place of a build of the checkout")
@@ -78,7 +78,7 @@ func run(ctx context.Context, o options) error {
 	// Contenders take turns within a round, so that a slow minute of the machine hits them all.
 	for round := 1; round <= o.runs; round++ {
 		for _, w := range workloads {
-			for _, contender := range o.contenders {
+			for _, contender := range slices.Repeat(o.contenders, w.repeats()) {
 				if w.events[contender] == 0 || !slices.Contains(o.workloads, w.name) || ctx.Err() != nil {
 					continue
 				}

@@ -13,8 +13,11 @@ import (
 	"time"
 )
 
-// warmUps are the events, with no delays, that each peer's JVM handles before its first trial.
-var warmUps = map[string]int{springRecord: 15_000, springBatch: 150_000, parallelConsumer: 60_000}
+// warmUps are the events, with no delays, of each of the warmUpRuns that a peer's JVM makes before its first trial.
+var warmUps = map[string]int{springRecord: 10_000, springBatch: 100_000, parallelConsumer: 40_000}
+
+// warmUpRuns are several because each new consumer makes the JVM compile again, and the first runs cost a third more CPU.
+const warmUpRuns = 5
 
 // peer is a JVM that runs test/peers. It lasts through all trials, and idles between its own.
 type peer struct {
@@ -59,14 +62,16 @@ func (r *rig) warmUp(ctx context.Context, name string) error {
 		return err
 	}
 	r.peers[name] = &peer{process: running, orders: orders, answers: bufio.NewScanner(answers)}
-	measured, err := r.try(ctx, workload{run: noDelays}, name, r.shrunk(warmUps[name]))
-	if err != nil {
-		// No trial may find a JVM that is still cold.
-		running.kill()
-		delete(r.peers, name)
-		return fmt.Errorf("warm-up: %w", err)
+	for range warmUpRuns {
+		measured, err := r.try(ctx, workload{run: noDelays}, name, r.shrunk(warmUps[name]))
+		if err != nil {
+			// No trial may find a JVM that is still cold.
+			running.kill()
+			delete(r.peers, name)
+			return fmt.Errorf("warm-up: %w", err)
+		}
+		log.Printf("warm-up of %s: %s", name, measured)
 	}
-	log.Printf("warm-up of %s: %s", name, measured)
 	return nil
 }
 

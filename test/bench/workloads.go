@@ -28,6 +28,14 @@ type workload struct {
 	run    func(context.Context, *trial) error
 }
 
+// repeats are the runs in each round. With no delays the CPU is the limit, whose speed on a shared host swings by a fifth.
+func (w workload) repeats() int {
+	if w.name == "no-delays" {
+		return 3
+	}
+	return 1
+}
+
 type counts map[string]int
 
 var workloads = []workload{
@@ -35,7 +43,7 @@ var workloads = []workload{
 	{"fleet", "Fleet policy", counts{adapter: 1000, springRecord: 50, springBatch: 1000, parallelConsumer: 50}, fleetPolicy},
 	{"named", "1% rejected, item named", counts{adapter: 30_000, springRecord: 300, springBatch: 10_000, parallelConsumer: 10_000}, rejecting(fscdtest.NameRowAndV1)},
 	{"unnamed", "1% rejected, item not named", counts{adapter: 30_000, springRecord: 300, springBatch: 6000, parallelConsumer: 6000}, rejecting(fscdtest.NameNothing)},
-	{"no-delays", "No delays", counts{adapter: 200_000, adapterSilent: 200_000, springRecord: 10_000, springBatch: 60_000, parallelConsumer: 30_000}, noDelays},
+	{"no-delays", "No delays", counts{adapter: 200_000, adapterSilent: 200_000, springRecord: 10_000, springBatch: 200_000, parallelConsumer: 30_000}, noDelays},
 	{"latency", "20 events/s", counts{adapter: 200, springRecord: 100, springBatch: 100, parallelConsumer: 100}, trickle},
 	{"one-instance", "One instance, 2 calls", counts{adapter: 10_000}, scaleOut(1)},
 	{"three-instances", "Three instances, 2 calls each", counts{adapter: 30_000}, scaleOut(3)},
