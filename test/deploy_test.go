@@ -134,10 +134,17 @@ func TestBinaryOfAReleaseArchiveIsStaticAndRunsTheDemoInAnEmptyFolder(t *testing
 	t.Parallel()
 	deployTools(t) // A release compiles every library anew, which a plain `go test` should not wait for.
 	dist, name := t.TempDir(), "fscd-adapter_1.2.3_linux_"+runtime.GOARCH
+	environment := append(os.Environ(), "PLATFORMS=linux/"+runtime.GOARCH)
 	in := func(folder string, program string, args ...string) string {
 		command := exec.CommandContext(t.Context(), program, args...)
-		command.Dir, command.Env = folder, append(os.Environ(), "PLATFORMS=linux/"+runtime.GOARCH)
+		command.Dir, command.Env = folder, environment
 		return string(mustRun(t, command))
+	}
+	if _, err := os.Stat("../.git"); err != nil {
+		// A release takes only tracked files, and a source archive has no repository.
+		environment = append(environment, "GIT_DIR="+t.TempDir(), "GIT_WORK_TREE=.", "SOURCE_DATE_EPOCH=1700000000")
+		in("..", "git", "init", "--quiet")
+		in("..", "git", "add", "README.md", "docs", "deploy")
 	}
 	in("..", "deploy/release.sh", "v1.2.3", dist)
 	require.Equal(t, name+".tar.gz: OK\n", in(dist, "sha256sum", "--check", "SHA256SUMS"))
