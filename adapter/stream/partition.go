@@ -33,6 +33,8 @@ type partition struct {
 	machine            *machine
 	permission         *permission
 	reading, reloading share
+	// paused is set at the start and by a pause. Only catchUp clears it.
+	paused bool
 	// ready are the jobs that wait to be handed out.
 	ready []*Job
 	// full says that read waits for roomFreed.
@@ -59,7 +61,7 @@ func newPartition(owned context.Context, s *session, name string, number int32) 
 		journalTopic: s.engine.consumer.RetryTopic(name), handler: s.handlers[name], window: max(s.engine.options.Kafka.Window, 1),
 		roomFreed: make(chan struct{}, 1), writesWanted: make(chan struct{}, 1), jobsReady: make(chan struct{}, 1),
 		reading: share{users: &t.reading, bytes: t.windowBytes}, reloading: share{users: &t.reloading, bytes: t.windowBytes},
-		confirmed: kafka.Commit{Offset: kafka.NoOffset}, end: kafka.NoOffset, advanced: time.Now(), moved: time.Now(),
+		paused: true, confirmed: kafka.Commit{Offset: kafka.NoOffset}, end: kafka.NoOffset, advanced: time.Now(), moved: time.Now(),
 	}
 	p.alarm = time.AfterFunc(time.Hour, func() { p.change(func(*machine, time.Time) { p.alarmAt = time.Time{} }) })
 	p.alarm.Stop()
@@ -82,7 +84,6 @@ func (p *partition) run(batches <-chan []kafka.Record) error {
 	}
 	p.session.own(p, true)
 	defer p.session.own(p, false)
-	p.permit(p.session.groupState.Paused(p.topic.name))
 
 	var readers, writers sync.WaitGroup
 	drained := make(chan struct{})
@@ -210,10 +211,11 @@ func signal(to chan<- struct{}) {
 // permit withdraws or renews the handler's permission to start calls.
 func (p *partition) permit(paused bool) {
 	p.change(func(*machine, time.Time) {
-		if p.permission != nil && (paused || p.permission.Err() != nil) {
+		p.paused = p.paused || paused
+		if p.permission != nil && (p.paused || p.permission.Err() != nil) {
 			p.withdraw()
 		}
-		if p.permission == nil && !paused && p.session.lease.Held() && p.owned.Err() == nil {
+		if p.permission == nil && !p.paused && p.session.lease.Held() && p.owned.Err() == nil {
 			ctx, cancel := context.WithCancel(lease.With(p.owned, p.session.lease))
 			p.permission = &permission{Context: ctx, cancel: cancel, lease: p.session.lease}
 		}

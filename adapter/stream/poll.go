@@ -24,18 +24,40 @@ func (p *partition) poll(tail int64) error {
 			err = p.watchSource(p.owned)
 		}
 		if err == nil {
+			tail, err = p.catchUp(tail)
+		}
+		if err == nil {
 			err = marker.mark(p)
 		}
 		if err == nil {
 			err = kafka.Sleep(p.owned, tick)
 		}
-		if err == nil {
-			tail, err = p.takeRequests(tail)
-		}
 		if err != nil {
 			return err
 		}
 	}
+}
+
+// catchUp takes the new requests, and only then ends a pause that was lifted. The two travel on
+// different topics, and new events must not get ahead of a repost that was asked for during the pause.
+func (p *partition) catchUp(tail int64) (int64, error) {
+	p.mutex.Lock()
+	paused := p.paused
+	p.mutex.Unlock()
+	if !paused || p.session.groupState.Paused(p.topic.name) {
+		return p.takeRequests(tail, kafka.ToStable)
+	}
+	// The end, not the stable offset: an open transaction may hide a request.
+	end, err := kafka.Offset(p.owned, p.client, p.journalTopic, p.number, sarama.OffsetNewest)
+	if err != nil {
+		return tail, err
+	}
+	if tail, err = p.takeRequests(tail, end); err != nil {
+		return tail, err
+	}
+	p.change(func(*machine, time.Time) { p.paused = false })
+	p.permit(p.session.groupState.Paused(p.topic.name))
+	return tail, nil
 }
 
 // watchSource notes the source's end, and passes transaction markers and

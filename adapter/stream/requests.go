@@ -19,8 +19,8 @@ func (p *partition) verify(requests []*journal.Request) error {
 	return e.options.Approvals.Check(p.owned, p.client, p.session.groupState, of, requests)
 }
 
-// takeRequests hands the machine the requests that the journal has gained since an offset, and returns the next.
-func (p *partition) takeRequests(from int64) (int64, error) {
+// takeRequests hands the machine the requests between two offsets of the journal, and returns where to go on.
+func (p *partition) takeRequests(from, to int64) (int64, error) {
 	var requests []*journal.Request
 	var size load
 	handOver := func() error {
@@ -37,7 +37,7 @@ func (p *partition) takeRequests(from int64) (int64, error) {
 		requests, size = nil, load{}
 		return nil
 	}
-	next, err := kafka.Scan(p.owned, p.client, p.journalTopic, p.number, from, kafka.ToStable, func(record *kafka.Record) error {
+	next, err := kafka.Scan(p.owned, p.client, p.journalTopic, p.number, from, to, func(record *kafka.Record) error {
 		if !journal.IsRequest(record) {
 			return nil
 		}

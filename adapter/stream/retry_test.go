@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -284,4 +285,33 @@ func TestRepostSendsAgainInOrderWithoutWhatWasDiscarded(t *testing.T) {
 		require.Equal(t, []string{"A1", "A2", "A4", "A2", "A4 corrected", "A5", "A6"}, r.of("A"))
 		require.Equal(t, []string{"B1"}, r.of("B"))
 	})
+}
+
+func TestAResumeDoesNotOvertakeTheRepostBeforeIt(t *testing.T) {
+	both(t, 2, func(t *testing.T, r *rig) {
+		first := r.publish("A1")[0]
+		owner := r.start()
+		r.awaitCommitted()
+		pause := groupstate.Pause{Order: journal.Order{Ticket: "restore"}}
+		require.NoError(t, r.groupState().Pause(t.Context(), pause))
+		r.await("the pause", func() bool {
+			return !slices.ContainsFunc(owner.session.Load().owned(), (*partition).permitted)
+		})
+		require.NotEqual(t, first.Partition, r.publish("A2", "D1")[1].Partition)
+
+		// An open transaction, such as the owner's own, hides the request from its reader.
+		open := r.begin(kafka.Record{Topic: r.consumer.RetryTopic(r.topic), Partition: first.Partition, Key: []byte("A")})
+		r.ask(first, journal.Request{Verb: journal.Repost, Plan: &journal.Plan{}})
+		require.NoError(t, r.groupState().Lift(t.Context(), pause))
+		r.awaitDelivered("D1")
+		require.NoError(t, open.AbortTxn())
+
+		r.await("the repost", func() bool { return len(r.of("A")) >= 3 })
+		require.Equal(t, []string{"A1", "A1", "A2"}, r.of("A"))
+	})
+}
+
+func (p *partition) permitted() (permitted bool) {
+	p.change(func(*machine, time.Time) { permitted = p.permission != nil })
+	return permitted
 }

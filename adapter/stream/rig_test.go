@@ -261,21 +261,29 @@ func (r *rig) admin() sarama.ClusterAdmin {
 
 func (r *rig) groupState() *groupstate.State { return groupstate.New(r.client, r.consumer.Base) }
 
-// transact publishes values in one transaction on partition 0, and commits or aborts it.
-func (r *rig) transact(commit bool, values ...string) {
+// begin writes records in a transaction, and leaves it open.
+func (r *rig) begin(records ...kafka.Record) sarama.SyncProducer {
 	client, err := kafka.Connect(r.options.Kafka, func(c *sarama.Config) { c.Producer.Transaction.ID = kafkatest.Unique("source") })
 	require.NoError(r.t, err)
-	defer client.Close()
+	r.t.Cleanup(func() { _ = client.Close() })
 	producer, err := sarama.NewSyncProducerFromClient(client)
 	require.NoError(r.t, err)
-	defer producer.Close()
+	r.t.Cleanup(func() { _ = producer.Close() })
 	require.NoError(r.t, producer.BeginTxn())
-	for _, value := range values {
-		record := kafkatest.Record(r.topic, value[:1], value)
+	for _, record := range records {
 		_, _, err := producer.SendMessage(kafka.ToMessage(&record))
 		require.NoError(r.t, err)
 	}
-	if commit {
+	return producer
+}
+
+// transact publishes values in one transaction on partition 0, and commits or aborts it.
+func (r *rig) transact(commit bool, values ...string) {
+	var records []kafka.Record
+	for _, value := range values {
+		records = append(records, kafkatest.Record(r.topic, value[:1], value))
+	}
+	if producer := r.begin(records...); commit {
 		require.NoError(r.t, producer.CommitTxn())
 	} else {
 		require.NoError(r.t, producer.AbortTxn())
