@@ -20,7 +20,7 @@ import (
 
 var threeBrokers = flag.Bool("kafka.cluster", false, "run the tests that need three brokers, and the chaos test on them")
 
-// faultEvents is how many events a fault of the cluster publishes before it begins, and again while it lasts.
+// faultEvents is how many events a fault publishes while it lasts. One of the cluster publishes as many before it begins.
 const faultEvents = 60
 
 // chaosBrokers is the Kafka of a chaos run: one server, or a cluster.

@@ -145,7 +145,7 @@ func (c *chaos) publishExtras(what string, extras []extra) {
 	c.done[what] += len(extras)
 }
 
-// restore follows the runbook. The first one goes back to before any object existed.
+// restore follows the runbook, but resumes without waiting for the repost. The first one goes back to before any object existed.
 func (c *chaos) restore() {
 	c.awaitRunning()
 	c.MustCall("pause", "--reason", "restore")
@@ -154,7 +154,9 @@ func (c *chaos) restore() {
 		time.Sleep(time.Second)
 		return c.FSCD.Stats().Calls == before
 	})
+	c.publishNext(faultEvents) // The sources go on meanwhile.
 	c.FSCD.Restore(c.backup)
+	c.t.Logf("%s: SAP is restored", time.Now().UTC().Format(time.StampMilli))
 	c.MustCall("repost", "--from", c.backupAt.Add(-time.Second).UTC().Format(time.RFC3339), "--reason", "restore", "--yes", "--no-wait")
 	c.MustCall("resume")
 	c.backup, c.backupAt = c.FSCD.Mark(), time.Now()

@@ -23,6 +23,7 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/fscd"
 	"github.com/fscd-adapter/fscd-adapter/fscd/fscdtest"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/journal"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka/ledger"
 	"github.com/fscd-adapter/fscd-adapter/internal/ops"
 	"github.com/fscd-adapter/fscd-adapter/internal/sim"
 	"github.com/fscd-adapter/fscd-adapter/test/harness"
@@ -31,10 +32,11 @@ import (
 )
 
 var (
-	chaosSeed   = flag.Uint64("chaos.seed", 1, "seed of the events and the faults")
-	chaosEvents = flag.Int("chaos.events", 6000, "number of events")
-	chaosKills  = flag.Int("chaos.kills", 4, "number of kill -9")
-	chaosSkip   = flag.Bool("chaos.skip-unchanged", false, "turn fscd.skip_unchanged_objects on")
+	chaosSeed     = flag.Uint64("chaos.seed", 1, "seed of the events and the faults")
+	chaosEvents   = flag.Int("chaos.events", 6000, "number of events")
+	chaosKills    = flag.Int("chaos.kills", 4, "number of kill -9")
+	chaosRestores = flag.Int("chaos.restores", 0, "number of restores of SAP, if not one for 20 kills")
+	chaosSkip     = flag.Bool("chaos.skip-unchanged", false, "turn fscd.skip_unchanged_objects on")
 )
 
 const (
@@ -170,7 +172,9 @@ func (c *chaos) plan() []func() {
 	})
 	if c.server != nil || c.cluster != nil {
 		c.planBrokerFaults(add)
-		add("restores of SAP", *chaosKills/20, c.restore)
+		restores := cmp.Or(*chaosRestores, *chaosKills/20, 1)
+		c.reserved += restores * faultEvents
+		add("restores of SAP", restores, c.restore)
 	}
 	add("changes of mapping", *chaosKills/10, c.changeMapping)
 	add("spells of lost replies", *chaosKills/3, func() { c.FSCD.FailNext(1+c.random.IntN(3), fscdtest.CommitThenDropReply()) })
@@ -378,14 +382,34 @@ func (c *chaos) check() {
 	}
 	expected := func(event sourcetest.Event) bool { return finished(c.ids[event.ID], event.Key) }
 
-	require.NoError(c.t, sourcetest.CheckFSCD(creations{c.FSCD}, c.events, expected))
+	entries := ledgertest.Entries(c.t, c.Broker, c.Consumer.Base)
+	if err := sourcetest.CheckFSCD(creations{c.FSCD}, c.events, expected); err != nil {
+		c.explain(err, entries)
+		require.NoError(c.t, err)
+	}
 	waiting -= c.checkChanges(finished)
 	c.checkHeld(finished, discarded)
-	require.NoError(c.t, ledgertest.Check(c.FSCD.ItemLog(), ledgertest.Entries(c.t, c.Broker, c.Consumer.Base)))
+	require.NoError(c.t, ledgertest.Check(c.FSCD.ItemLog(), entries))
 	ledgertest.CheckTotals(c.t, c.MustCall, c.FSCD.Items())
 	posted := len(slices.DeleteFunc(slices.Clone(c.events), func(e sourcetest.Event) bool { return !expected(e) }))
 	require.Equal(c.t, len(c.events), posted+len(held)+waiting+len(discarded), "every event is posted, dead, waiting or discarded")
 	require.NotEmpty(c.t, history.Actions)
 	c.t.Logf("seed %d: %d events: %d posted (%d items), %d open dead letters, %d behind them, %d discarded; %v; %s",
 		*chaosSeed, len(c.events), posted, c.FSCD.ItemCount(), len(held), waiting, len(discarded), c.done, c.describeStalls())
+}
+
+// explain logs what the ledger and FS-CD have of the keys that an error names, since a long run cannot be repeated exactly.
+func (c *chaos) explain(err error, entries []*ledger.Entry) {
+	findings := err.Error()
+	for _, e := range entries {
+		if strings.Contains(findings, "/"+string(e.Event.Key)+"/") {
+			c.t.Logf("ledger: %s %s, event %s at %s:%d:%d: %s, repeat %t, %+v",
+				e.At.Format(time.StampMilli), e.Event.Key, e.Event.ID, e.Event.Topic, e.Event.Partition, e.Event.Offset, e.Outcome, e.Repeat, e.Results)
+		}
+	}
+	for _, write := range c.FSCD.ItemLog() {
+		if strings.Contains(findings, strconv.Quote(write.Row.Get("VTREF"))) {
+			c.t.Logf("FS-CD: %s %v", write.At.UTC().Format(time.StampMilli), write.Row.Identity())
+		}
+	}
 }
