@@ -71,3 +71,45 @@ common:
 	}
 	require.Equal(t, []string{"1", "3", "6", "5"}, posted)
 }
+
+func TestEventsWithEqualBytesAndNoIDAreCheckedEachByItself(t *testing.T) {
+	t.Parallel()
+	s := newAuditedSite(t)
+	s.useOutbox(postgrestest.Database(t))
+	topic := s.Broker.Topic(1)
+	require.NoError(t, os.WriteFile(s.MappingFile, fmt.Appendf(nil, `topics:
+  %s: {type: premium}
+routes:
+  premium: {topic: %[1]s, type: premium, details: event, object: {}, items: {}}
+common:
+  object: {INSOBJECT: "${key}", INSOBJECTTYP: "01", PARTNER: "4711"}
+  item: {GPART: "4711", VTREF: "${key}", POSNR: "${event.number}", AMOUNT_TOTAL: "5.00", CURR: EUR, FAEDN: "2027-01-31"}
+`, topic), 0o600))
+	const value = `{"number":1}`
+	commit := func(published bool) {
+		s.sql(`INSERT INTO outbox (topic, key, payload, published_at) VALUES ($1, 'P1', $2, now())`, topic, value)
+		if published {
+			s.Broker.Publish(kafkatest.Record(topic, "P1", value))
+		}
+	}
+	await := func(want summary.Figures) {
+		t.Helper()
+		s.Eventually(fmt.Sprintf("the figures %+v", want), func() bool { return s.mustCheck().Figures == want })
+	}
+	s.Set("integrity", fmt.Sprintf("{lake: %q, grace: 2s, interval: 200ms, recoveries: 0}", s.lake))
+	adapter := s.Run().AwaitReady()
+	s.witness()
+	commit(true)
+	await(summary.Figures{Events: 1, Posted: 1})
+
+	adapter.Stop()
+	commit(true)
+	commit(false)
+	await(summary.Figures{Events: 3, Posted: 1, Stuck: 1, Missing: 1})
+	s.Run()
+	await(summary.Figures{Events: 3, Posted: 2, Missing: 1})
+	s.MustCall("integrity", "resend", s.mustCheck().Gaps[0].EventID, "--reason", "the relay lost it")
+
+	await(summary.Figures{Events: 3, Posted: 3})
+	assert.Len(t, s.Broker.ReadAll(topic), 3, "only the lost one is published again")
+}

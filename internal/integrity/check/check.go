@@ -24,6 +24,8 @@ type Result struct {
 	events    map[lake.Fingerprint]*Open
 	// byID has the events with a digest, also finished ones. It is nil until a row without a digest needs it.
 	byID map[lake.Fingerprint][]*Open
+	// paired has the prints of position.Paired.
+	paired map[uint64]bool
 	// since is when checking began, or zero.
 	since lake.Micros
 	// blocked has the lanes with a dead letter.
@@ -36,7 +38,7 @@ func Run(ctx context.Context, l *lake.Lake, withOutbox bool, zone *time.Location
 	r := &Result{
 		Progress: map[lake.Witness]lake.Progress{}, lake: l, zone: zone, witnesses: []lake.Witness{lake.Kafka, lake.Receipts},
 		position: position{Format: checkpointFormat, Cursors: map[lake.Witness]cursor{}, Hours: map[lake.Micros]finished{}},
-		events:   map[lake.Fingerprint]*Open{}, blocked: map[lane]bool{},
+		events:   map[lake.Fingerprint]*Open{}, blocked: map[lane]bool{}, paired: map[uint64]bool{},
 	}
 	if withOutbox {
 		r.witnesses = append([]lake.Witness{lake.Outbox}, r.witnesses...)
@@ -57,6 +59,7 @@ func Run(ctx context.Context, l *lake.Lake, withOutbox bool, zone *time.Location
 		r.Progress[witness], r.since = progress, max(r.since, progress.Since)
 	}
 	r.expire()
+	r.loadPairings()
 	r.since = max(r.since, r.position.Counted)
 
 	receipts, err := r.readReceipts(ctx)
@@ -70,6 +73,9 @@ func Run(ctx context.Context, l *lake.Lake, withOutbox bool, zone *time.Location
 		return nil, err
 	}
 	if err := r.followRewritten(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.pairTwins(ctx); err != nil {
 		return nil, err
 	}
 	for witness, progress := range r.Progress {
@@ -124,7 +130,7 @@ func (r *Result) watched(topic string) bool {
 func (r *Result) readCommits(ctx context.Context, receipts *evidence) error {
 	floor := r.floor(lake.Outbox)
 	return lake.Read(ctx, r.lake, lake.Outbox, r.unread(lake.Outbox), func(row *lake.Commit) error {
-		if row.Kind != lake.KindUnwitnessed && !r.watched(row.Topic) {
+		if row.Kind != lake.KindUnwitnessed && !r.watched(row.Topic) || r.isPaired(&row.Event) {
 			return nil
 		}
 		if open := r.admit(&row.Sighting, nil, row.Kind, floor, receipts); open != nil {
@@ -137,9 +143,12 @@ func (r *Result) readCommits(ctx context.Context, receipts *evidence) error {
 func (r *Result) readRecords(ctx context.Context, receipts *evidence) error {
 	floor := r.floor(lake.Kafka)
 	return lake.Read(ctx, r.lake, lake.Kafka, r.unread(lake.Kafka), func(row *lake.Record) error {
+		if r.isPaired(&row.Event) {
+			r.notePaired(&row.Event) // Its receipt was, and this row is read again for longer.
+		}
 		// A parked event keeps the position that the dlq commands know it by.
 		if open := r.admit(&row.Sighting, &row.Position, row.Kind, floor, receipts); open != nil && open.Parked == "" {
-			open.InKafka, open.Position, open.Gist = true, row.Position, row.Gist
+			open.InKafka, open.Position, open.PlacedAt, open.Gist = true, row.Position, row.SeenAt, row.Gist
 		}
 		return nil
 	})

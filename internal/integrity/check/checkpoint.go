@@ -32,6 +32,8 @@ type Open struct {
 	RowID   string    `parquet:"row_id"`
 	Gist    lake.Gist `parquet:"gist"`
 	InKafka bool      `parquet:"in_kafka"`
+	// PlacedAt is when Position was last known to hold.
+	PlacedAt lake.Micros `parquet:"placed_at,timestamp(microsecond),delta"`
 	// Unwitnessed marks a stretch of time, which ends at Until, in place of an event.
 	Unwitnessed bool        `parquet:"unwitnessed"`
 	Until       lake.Micros `parquet:"until,timestamp(microsecond),delta"`
@@ -74,7 +76,8 @@ type position struct {
 	Counted lake.Micros              `json:"counted"`
 	Hours   map[lake.Micros]finished `json:"hours"`
 	// Applied are the files of the decisions that have been carried out.
-	Applied []string `json:"applied"`
+	Applied []string  `json:"applied"`
+	Paired  []pairing `json:"paired,omitempty"`
 }
 
 func (r *Result) load(ctx context.Context) error {

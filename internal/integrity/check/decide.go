@@ -54,7 +54,7 @@ func (r *Result) Named(ids []string) ([]summary.Gap, error) {
 			return nil, fmt.Errorf("no gap has the event id %q; `integrity check` lists them", id)
 		case len(found) > 1 && found[0].SharesID(&found[1].Event):
 			other := r.describeAll(found[1:2])[0]
-			return nil, fmt.Errorf("%d gaps have the event id %q, with different values; add the digest that `integrity check --output json` shows, as in %s@%s (%s)",
+			return nil, fmt.Errorf("%d gaps have the event id %q, with different values or records; add the digest that `integrity check --output json` shows, as in %s@%s (%s)",
 				len(found), id, id, other.Digest, cmp.Or(other.Record, other.Detail))
 		case len(found) > 1:
 			return nil, fmt.Errorf("%d gaps have the event id %q; put the key, or the topic and the key, before it, as in %s/%s/%s",

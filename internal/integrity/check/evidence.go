@@ -28,7 +28,7 @@ type evidence struct {
 // settles reports whether a commit's or a record's event has a final receipt.
 func (e *evidence) settles(event *lake.Event) bool {
 	own, id := event.Fingerprints()
-	if event.Digest != 0 || event.NamesContent() {
+	if event.Digest != 0 {
 		return e.settled[own] != 0 || e.settled[id] != 0
 	}
 	if e.settledIDs == nil {
@@ -108,7 +108,7 @@ func (r *Result) park(fingerprint lake.Fingerprint, row *lake.Outcome, settledAt
 		return // A copy that waits behind its own dead letter must not hide that.
 	}
 	event.InKafka, event.Position, event.Parked, event.Reason = true, row.Position, row.Result, row.Reason
-	event.Closure, event.ClosedAt, event.Note = "", 0, ""
+	event.PlacedAt, event.Closure, event.ClosedAt, event.Note = row.HappenedAt, "", 0, ""
 }
 
 // finish takes in a final receipt, and counts its event unless that has been done.
@@ -121,7 +121,7 @@ func (r *Result) finish(fingerprint lake.Fingerprint, row *lake.Outcome, settled
 			}
 			return
 		}
-		event = &Open{Event: row.Event, Position: row.Position, InKafka: true, Since: r.arrival(row)}
+		event = &Open{Event: row.Event, Position: row.Position, InKafka: true, PlacedAt: row.HappenedAt, Since: r.arrival(row)}
 		r.add(event)
 	}
 	switch {

@@ -46,7 +46,7 @@ func TestAPostedEventHidesNoOtherOfItsID(t *testing.T) {
 	assert.Equal(t, summary.Figures{Events: 4, Posted: 1, Discarded: 1, Stuck: 1, Missing: 1}, s.check(7).Figures)
 
 	_, err := s.result().Named([]string{"e"})
-	require.ErrorContains(t, err, "with different values")
+	require.ErrorContains(t, err, "with different values or records")
 	s.dismiss("e@0000000000000004")
 
 	assert.Equal(t, summary.Figures{Events: 4, Posted: 1, Discarded: 1, Stuck: 1, Dismissed: 1}, s.check(7).Figures)

@@ -1,11 +1,15 @@
 package lake
 
 import (
+	"encoding/binary"
 	"fmt"
 	"strconv"
+
+	"github.com/zeebo/xxh3"
 )
 
-// Digest is the first half of an event's digest in the ledger, which is ample among the events of one id.
+// Digest tells the events of one id apart. It is the first half of the ledger's digest or,
+// where the id only stands for the bytes, a hash of the event's place.
 type Digest int64
 
 const digestDigits = 16
@@ -23,6 +27,17 @@ func (d Digest) String() string {
 	return fmt.Sprintf("%0*x", digestDigits, uint64(d))
 }
 
+// DigestAt tells a record with no id from others with the same bytes. It is stored, so it must not change.
+func DigestAt(p Position) Digest {
+	var place [12]byte
+	binary.BigEndian.PutUint32(place[:], uint32(p.Partition))
+	binary.BigEndian.PutUint64(place[4:], uint64(p.Offset))
+	return Digest(xxh3.Hash(place[:]))
+}
+
+// DigestOfRow does the same for an outbox row.
+func DigestOfRow(id string) Digest { return Digest(xxh3.HashStringSeed(id, 1)) }
+
 // Gist stands for what a JSON value says, however it is written. It finds an outbox row's
-// record where the relay has written the value anew. It is zero for an event with no Digest.
+// record where the relay has written the value anew. It is zero for an event with no id.
 type Gist int64

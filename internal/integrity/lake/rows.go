@@ -36,18 +36,25 @@ type Event struct {
 	Topic string `parquet:"topic,dict" json:"topic"`
 	Key   string `parquet:"event_key" json:"key"`
 	ID    string `parquet:"event_id" json:"eventId"`
-	// Digest tells events with one id apart, as the adapter does. It is zero if the id is
-	// made of the value, and in the first release's rows, which so match any value.
+	// Digest tells events with one id apart, as the adapter does. It is zero in the
+	// first release's rows, which so match any value.
 	Digest Digest `parquet:"digest" json:"-"`
 }
 
 // NamesContent reports whether the id stands for the record's bytes, and so is not the source's own.
 func (e *Event) NamesContent() bool { return strings.HasPrefix(e.ID, "sha256:") }
 
-// SharesID reports whether two events differ at most in their values.
-func (e *Event) SharesID(other *Event) bool {
-	return e.Topic == other.Topic && e.Key == other.Key && e.ID == other.ID
-}
+// IsAt reports whether the event has no id, and is the record at a position.
+func (e *Event) IsAt(at Position) bool { return e.NamesContent() && e.Digest == DigestAt(at) }
+
+// IsRow reports whether the event has no id, and is an outbox row.
+func (e *Event) IsRow(id string) bool { return e.NamesContent() && e.Digest == DigestOfRow(id) }
+
+// Name is the event without its digest.
+func (e *Event) Name() Event { return Event{Topic: e.Topic, Key: e.Key, ID: e.ID} }
+
+// SharesID reports whether two events differ at most in their digests.
+func (e *Event) SharesID(other *Event) bool { return e.Name() == other.Name() }
 
 // Sighting is what every witness writes.
 type Sighting struct {

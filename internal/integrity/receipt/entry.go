@@ -56,6 +56,8 @@ func sightingOf(entry *ledger.Entry) lake.Sighting {
 	named := lake.Event{Topic: event.Topic, Key: Text(string(event.RecordKey())), ID: Text(event.Name())}
 	if event.Content == "" {
 		named.Digest = lake.ParseDigest(string(event.Digest))
+	} else {
+		named.Digest = lake.DigestAt(lake.Position{Partition: event.Partition, Offset: event.Offset})
 	}
 	return lake.Sighting{Event: named, HappenedAt: lake.At(cmp.Or(entry.Ended, entry.At))}
 }

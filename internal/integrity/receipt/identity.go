@@ -49,22 +49,17 @@ func (identifier Identifier) Sight(record *kafka.Record) lake.Record {
 		identity, kind = identifier(record), lake.KindEvent
 	}
 	row := lake.Record{
-		Sighting: lake.Sighting{Event: eventOf(record, identity), HappenedAt: lake.At(record.Time)},
+		Sighting: lake.Sighting{Event: lake.Event{Topic: record.Topic, Key: Text(string(record.Key))}, HappenedAt: lake.At(record.Time)},
 		Position: lake.Position{Partition: record.Partition, Offset: record.Offset},
 		Kind:     kind, Type: Text(identity.Type), Late: string(record.Header(journal.LateHeader)) == "true",
 	}
-	if row.Digest != 0 {
-		row.Gist = gistOf(record.Value)
+	if identity.ID == "" {
+		// Its value is the same at every stage, but another record may have it too.
+		row.ID, row.Digest = ledger.ContentOf(record.Value), lake.DigestAt(row.Position)
+	} else {
+		row.ID, row.Digest, row.Gist = Text(identity.ID), lake.ParseDigest(string(identity.Digest)), gistOf(record.Value)
 	}
 	return row
-}
-
-// eventOf names an event with no readable id by its value, which is the same at every stage.
-func eventOf(record *kafka.Record, identity Identity) lake.Event {
-	if identity.ID == "" {
-		identity = Identity{ID: ledger.ContentOf(record.Value)}
-	}
-	return lake.Event{Topic: record.Topic, Key: Text(string(record.Key)), ID: Text(identity.ID), Digest: lake.ParseDigest(string(identity.Digest))}
 }
 
 // Text is a key or an id as the lake has it: itself, or a digest if it is binary or too long.

@@ -40,8 +40,13 @@ func (h history) event(row *lake.Sighting, gist lake.Gist) *event {
 	return found
 }
 
-func (h history) addRecord(row *lake.Record) {
+func (h history) addRecord(row *lake.Record, result *check.Result) {
+	nameless := row.IsAt(row.Position)
+	if nameless {
+		h.lane(row.Event).pair(row.Event)
+	}
 	if found := h.event(&row.Sighting, row.Gist); found != nil {
+		found.unweighed = nameless && !result.Weighed(&row.Sighting)
 		found.Digest = cmp.Or(row.Digest, found.Digest) // The receipts have the record's.
 		found.latest = new(row.Position)
 		found.seenAt(row.HappenedAt)
@@ -54,8 +59,11 @@ func (h history) addRecord(row *lake.Record) {
 
 // readHistory reads what the lake has on the gaps' keys, from just before the oldest gap.
 func readHistory(ctx context.Context, l *lake.Lake, result *check.Result, gaps []*check.Open) (history, error) {
-	h, from := history{}, lake.Now()
+	h, from, nameless := history{}, lake.Now(), map[string]*check.Open{}
 	for _, gap := range gaps {
+		if gap.Nameless() {
+			nameless[gap.RowID] = gap
+		}
 		h[laneKey{gap.Topic, gap.Key}] = lane{}
 		from = min(from, gap.NotBefore.Add(-check.ClockSkew))
 	}
@@ -63,8 +71,12 @@ func readHistory(ctx context.Context, l *lake.Lake, result *check.Result, gaps [
 		return lake.Span{After: after, Through: result.Progress[witness].Stored}
 	}
 	err := lake.Read(ctx, l, lake.Outbox, since(lake.Outbox, from.Add(-relayBacklog)), func(row *lake.Commit) error {
+		unpaired := row.IsRow(row.RowID)
+		if gap := nameless[row.RowID]; gap != nil && gap.SharesID(&row.Event) {
+			row.Digest, unpaired = gap.Digest, false // The check has found its record, or that it has none.
+		}
 		if found := h.event(&row.Sighting, row.Gist); found != nil && found.commit == nil {
-			found.commit = new(*row)
+			found.commit, found.unpaired = new(*row), unpaired
 		}
 		return nil
 	})
@@ -72,7 +84,7 @@ func readHistory(ctx context.Context, l *lake.Lake, result *check.Result, gaps [
 		return nil, err
 	}
 	err = lake.Read(ctx, l, lake.Kafka, since(lake.Kafka, from), func(row *lake.Record) error {
-		h.addRecord(row)
+		h.addRecord(row, result)
 		return nil
 	})
 	if err != nil {
@@ -108,7 +120,7 @@ func (r *round) readTail(ctx context.Context, h history) error {
 			}
 			_, err := kafka.Scan(ctx, r.Client, topic, int32(partition), from, end, func(record *kafka.Record) error {
 				if h[laneKey{topic, receipt.Text(string(record.Key))}] != nil {
-					h.addRecord(new(r.Identifier.Sight(record)))
+					h.addRecord(new(r.Identifier.Sight(record)), r.result)
 				}
 				return nil
 			})
@@ -125,8 +137,7 @@ func (r *round) readTail(ctx context.Context, h history) error {
 func (r *round) closeDiscarded(ctx context.Context, gaps []*check.Open) error {
 	byRecord, byID := map[journal.ID]*check.Open{}, map[lake.Event][]*check.Open{}
 	for _, gap := range gaps {
-		id := lake.Event{Topic: gap.Topic, Key: gap.Key, ID: gap.ID}
-		byID[id] = append(byID[id], gap)
+		byID[gap.Name()] = append(byID[gap.Name()], gap)
 		if gap.InKafka {
 			byRecord[idOf(gap)] = gap
 		}

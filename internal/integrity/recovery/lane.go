@@ -22,6 +22,9 @@ type event struct {
 	// first and last are the earliest and latest time of its commit and its records.
 	first, last lake.Micros
 
+	// unpaired marks an outbox row with no id that has no record yet, and unweighed such a record that the check has not paired.
+	unpaired, unweighed bool
+
 	settled, parked bool
 	// posted is when it last wrote an insurance object, and recorded says that the ledger got that.
 	posted   lake.Micros
@@ -68,6 +71,25 @@ func (l lane) find(row lake.Event, gist lake.Gist) (found *event) {
 		}
 	}
 	return found
+}
+
+// pair gives a record with no id to the last outbox row with its bytes that has none.
+func (l lane) pair(record lake.Event) {
+	twins := l[record.ID]
+	if slices.ContainsFunc(twins, func(twin *event) bool { return twin.Digest == record.Digest }) {
+		return
+	}
+	for _, twin := range slices.Backward(twins) {
+		if twin.unpaired {
+			twin.Digest, twin.unpaired = record.Digest, false
+			return
+		}
+	}
+}
+
+// mayHaveArrived reports whether a new record may turn out to be that of a lost event with no id.
+func (l lane) mayHaveArrived(lost *event) bool {
+	return slices.ContainsFunc(l[lost.ID], func(twin *event) bool { return twin.unweighed })
 }
 
 // way is how an event is sent again.

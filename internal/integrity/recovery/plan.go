@@ -83,7 +83,7 @@ func (r *round) planLane(events lane, gaps []*check.Open, canRepublish bool) (st
 			continue
 		}
 		arrived := lost[gap].latest != nil && r.ahead(gap.Topic, *lost[gap].latest)
-		if arrived || by == republish && !canRepublish {
+		if arrived || by == republish && (!canRepublish || events.mayHaveArrived(lost[gap])) {
 			if gap.Key == "" {
 				continue
 			}

@@ -52,8 +52,11 @@ func (r *round) fetch(ctx context.Context, gaps []*check.Open) (map[*check.Open]
 		at, found := slices.BinarySearchFunc(page.Records, gap.Offset, func(record kafka.Record, offset int64) int {
 			return cmp.Compare(record.Offset, offset)
 		})
-		// After a log was cut, another record may have the offset.
-		if found && r.Identifier.Sight(&page.Records[at]).Event == gap.Event {
+		if !found {
+			continue
+		}
+		// After a log was cut, another record may have the offset. A gap of the first release has no digest.
+		if seen := r.Identifier.Sight(&page.Records[at]).Event; gap.Event == seen || gap.Event == seen.Name() {
 			records[gap] = detach(page.Records[at])
 		}
 	}

@@ -69,7 +69,7 @@ type Held struct {
 // Sighted names an event, or a stretch that was not witnessed.
 type Sighted struct {
 	EventID string `json:"eventId"`
-	// Digest tells events with one id apart. It begins the ledger's, and is empty if the id does that alone.
+	// Digest tells events with one id apart. It begins the ledger's, unless the event has no id of its own.
 	Digest string    `json:"digest,omitempty"`
 	Topic  string    `json:"topic"`
 	Key    string    `json:"key"`

@@ -57,7 +57,7 @@ func (w *Witnesses) addParkedOf(ctx context.Context, writer *receiptWriter, topi
 }
 
 func (w *Witnesses) outcomeOf(entry *journal.Entry, topic string, partition int32) lake.Outcome {
-	entry.Event.Topic, entry.Event.Partition, entry.Event.Offset = topic, partition, entry.Position.Offset()
+	entry.Event.Topic, entry.Event.Partition, entry.Event.Offset = topic, partition, int64(entry.Position)
 	event, status := w.Identifier.Sight(&entry.Event).Event, &entry.Status
 	if status.Omitted || status.Recorded { // The value is not the event's.
 		event.ID = receipt.Text(cmp.Or(status.EventID, journal.ID{Topic: topic, Partition: partition, Position: entry.Position}.String()))

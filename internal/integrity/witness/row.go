@@ -48,6 +48,9 @@ func (l *wal) insert(ctx context.Context, tuple *pglogrepl.TupleData) error {
 		*topics = append(*topics, record.Topic)
 	}
 	seen := l.Identifier.Sight(&record)
+	if seen.IsAt(seen.Position) {
+		seen.Digest = lake.DigestOfRow(string(id))
+	}
 	l.place++
 	return l.writer.Add(ctx, lake.Commit{
 		Sighting: lake.Sighting{Event: seen.Event, HappenedAt: lake.At(l.open.CommitTime)},
