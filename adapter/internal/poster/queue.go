@@ -2,6 +2,7 @@ package poster
 
 import (
 	"container/list"
+	"slices"
 
 	"github.com/fscd-adapter/fscd-adapter/internal/breaker"
 )
@@ -125,7 +126,18 @@ func (q *queue) patience() int {
 	if q.retried {
 		return 48
 	}
-	return 8
+	return 32
+}
+
+// pass notes that another queue got a call. Jobs that are part of that queue's backlog lose nothing by
+// waiting for a fuller call, but those of a quiet topic do, so for them the call counts four times.
+func (q *queue) pass(other *queue) {
+	quiet := func(l *line) bool { return l.jobs.Len() > 0 && other.lineOf(l.topic).jobs.Len() == 0 }
+	if !q.retried && slices.ContainsFunc(q.lines, quiet) {
+		q.passed += 4
+	} else {
+		q.passed++
+	}
 }
 
 func (q *queue) urgency() urgency {

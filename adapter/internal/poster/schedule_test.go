@@ -145,6 +145,50 @@ func TestBacklogOnOneTopicDoesNotStarveAnother(t *testing.T) {
 	})
 }
 
+// itemsOnly returns events whose objects are in FS-CD already.
+func itemsOnly(m *model, n int) []fscd.Posting {
+	postings := policies(n)
+	for i := range postings {
+		m.objects[fmt.Sprint("P", i)] = postings[i].Objects[0]
+		postings[i].Objects = nil
+	}
+	return postings
+}
+
+func TestFewObjectsInABacklogShareFewCalls(t *testing.T) {
+	inBubble(t, func(t *testing.T, m *model) {
+		poster, window := m.poster(), make(chan struct{}, 2000)
+		var lanes sync.WaitGroup
+		for i, posting := range itemsOnly(m, 10_000) {
+			if i%50 == 0 {
+				posting = editing(fmt.Sprint("P", i), i, 2)
+			}
+			window <- struct{}{}
+			lanes.Go(func() {
+				_, err := poster.Post(t.Context(), "ipm", deliveriesOf(posting))
+				assert.NoError(t, err)
+				<-window
+			})
+		}
+		lanes.Wait()
+		require.LessOrEqual(t, len(m.calls["objects"]), 10)
+	})
+}
+
+func TestObjectOfAQuietTopicDoesNotWaitForAFullCall(t *testing.T) {
+	inBubble(t, func(t *testing.T, m *model) {
+		poster := m.poster()
+		backlog := postAll(t, poster, itemsOnly(m, 3000))
+		time.Sleep(100 * time.Millisecond)
+
+		began := time.Now()
+		_, err := poster.Post(t.Context(), "ics", deliveriesOf(editing("C1", 1, 1)))
+		require.NoError(t, err)
+		assert.LessOrEqual(t, time.Since(began), 200*time.Millisecond)
+		require.Empty(t, backlog())
+	})
+}
+
 func TestRateLimitSpacesCalls(t *testing.T) {
 	inBubble(t, func(t *testing.T, m *model) {
 		var starts []time.Time
