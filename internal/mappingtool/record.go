@@ -98,64 +98,84 @@ type Recorder struct {
 	Lacking func(record *kafka.Record, err error)
 }
 
-// The sources serve the insurer's staff too, so only a few reads run at once.
 const (
+	// The sources serve the insurer's staff too, so only a few reads run at once.
 	readsAtOnce = 12
-	batchSize   = 96
+	// readAhead is how many events may be read while an earlier one is slow.
+	readAhead = 96
 )
 
-var errEnough = errors.New("the limit is reached")
+var errEnough = errors.New("nothing more is needed")
 
-// Run writes the records to out and returns how many it wrote.
+// recording is an event on its way to the file. Its line and lacking are set once done is closed.
+type recording struct {
+	record  kafka.Record
+	line    input.Line
+	lacking error
+	done    chan struct{}
+}
+
+// Run writes the records to out, in their order, and returns how many it wrote.
 func (r Recorder) Run(ctx context.Context, out io.Writer, records Records) (written int, err error) {
-	buffered := bufio.NewWriter(out)
-	var batch []kafka.Record
-	flush := func() error {
-		count, err := r.write(ctx, buffered, batch)
-		written, batch = written+count, batch[:0]
-		return err
-	}
-	err = records(func(record *kafka.Record) error {
-		if batch = append(batch, record.Clone()); written+len(batch) == r.Limit {
-			return errEnough
+	toRead, toWrite := make(chan *recording, readAhead), make(chan *recording, readAhead)
+	stages, ctx := errgroup.WithContext(ctx)
+	stages.Go(func() error {
+		defer close(toRead)
+		defer close(toWrite)
+		taken := 0
+		err := records(func(record *kafka.Record) error {
+			next := &recording{record: record.Clone(), done: make(chan struct{})}
+			select {
+			case toWrite <- next:
+				toRead <- next
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+			if taken++; taken == r.Limit {
+				return errEnough
+			}
+			return nil
+		})
+		if errors.Is(err, errEnough) {
+			return nil
 		}
-		if len(batch) == batchSize {
-			return flush()
+		return err
+	})
+	for range readsAtOnce {
+		stages.Go(func() error {
+			for next := range toRead {
+				if ctx.Err() == nil {
+					next.line, next.lacking = r.line(ctx, &next.record)
+				}
+				close(next.done)
+			}
+			return nil
+		})
+	}
+	buffered := bufio.NewWriterSize(out, 64<<10)
+	stages.Go(func() error {
+		for next := range toWrite {
+			if err := r.write(ctx, buffered, next); err != nil {
+				return err
+			}
+			written++
 		}
 		return nil
 	})
-	if err == nil || errors.Is(err, errEnough) {
-		err = flush()
-	}
+	err = stages.Wait()
 	return written, cmp.Or(err, buffered.Flush())
 }
 
-func (r Recorder) write(ctx context.Context, out io.Writer, batch []kafka.Record) (int, error) {
-	lines, lacking := make([]input.Line, len(batch)), make([]error, len(batch))
-	reads, ctx := errgroup.WithContext(ctx)
-	reads.SetLimit(readsAtOnce)
-	for i := range batch {
-		reads.Go(func() error {
-			lines[i], lacking[i] = r.line(ctx, &batch[i])
-			// Without its source, the file would be of no use.
-			if failure.Is(lacking[i], failure.Outage) {
-				return fmt.Errorf("read the details: %w", lacking[i])
-			}
-			return ctx.Err()
-		})
+func (r Recorder) write(ctx context.Context, out io.Writer, event *recording) error {
+	switch <-event.done; {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case failure.Is(event.lacking, failure.Outage): // Without its source, the file would be of no use.
+		return fmt.Errorf("read the details: %w", event.lacking)
+	case event.lacking != nil:
+		r.Lacking(&event.record, event.lacking)
 	}
-	if err := reads.Wait(); err != nil {
-		return 0, err
-	}
-	for i := range batch {
-		if lacking[i] != nil {
-			r.Lacking(&batch[i], lacking[i])
-		}
-		if err := input.Write(out, r.Mask.Line(lines[i])); err != nil {
-			return i, err
-		}
-	}
-	return len(batch), nil
+	return input.Write(out, r.Mask.Line(event.line))
 }
 
 // line returns a decoded event with every reply that it got, and why one is lacking.
@@ -176,10 +196,13 @@ func (r Recorder) line(ctx context.Context, raw *kafka.Record) (input.Line, erro
 	var unread error
 	// A reply that the mapping refuses is recorded too: the file is there to mend the mapping with.
 	_, _ = routed.ReadAll(func(read mapping.Read) (reply mapping.Reply, _ error) {
-		if reply, unread = r.Read(ctx, read); unread == nil {
-			line.Add(read, reply)
+		if reply, unread = r.Read(ctx, read); unread != nil {
+			return reply, unread
 		}
-		return reply, unread
+		if line.Add(read, reply); routed.ReadsOnce() {
+			return reply, errEnough // No other read depends on it, so it need not be parsed.
+		}
+		return reply, nil
 	})
 	return line, unread
 }
