@@ -1,6 +1,8 @@
 package stream
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/fscd-adapter/fscd-adapter/config"
@@ -22,6 +24,8 @@ type machine struct {
 	machineOptions
 
 	lanes map[laneKey]*lane
+	// heads counts the lanes by the second of their first event, so that a report need not walk them all.
+	heads map[uint32]int
 	// fresh lanes have their events in memory. backlog lanes wait for room to load theirs.
 	fresh, backlog queue
 	sleepers       sleepers
@@ -76,6 +80,7 @@ func newMachine(options machineOptions, contents *contents, from resumption, now
 	m := &machine{
 		machineOptions: options,
 		lanes:          map[laneKey]*lane{},
+		heads:          map[uint32]int{},
 		parked:         map[journal.State]int{},
 		held:           newHeldMoney(),
 		floors:         map[laneKey]journal.Position{},
@@ -174,13 +179,25 @@ func (m *machine) id(position journal.Position) journal.ID {
 
 // oldest is the time of the oldest event at the head of a lane, or zero.
 func (m *machine) oldest() time.Time {
-	var oldest time.Time
-	for _, l := range m.lanes {
-		if len(l.slots) > 0 {
-			if at := l.slots[0].time(); oldest.IsZero() || at.Before(oldest) {
-				oldest = at
-			}
-		}
+	if len(m.heads) == 0 {
+		return time.Time{}
 	}
-	return oldest
+	return time.Unix(int64(slices.Min(slices.Collect(maps.Keys(m.heads)))), 0)
+}
+
+// countHead keeps heads up to date with a lane that may have changed.
+func (m *machine) countHead(l *lane) {
+	var seconds uint32
+	if len(l.slots) > 0 {
+		seconds = l.slots[0].seconds
+	}
+	if seconds == l.headSeconds {
+		return
+	}
+	if m.heads[l.headSeconds]--; m.heads[l.headSeconds] <= 0 {
+		delete(m.heads, l.headSeconds)
+	}
+	if l.headSeconds = seconds; seconds != 0 {
+		m.heads[seconds]++
+	}
 }

@@ -315,7 +315,11 @@ func (w *world) nothingIsLost(t *rapid.T) {
 		}
 	}
 	counts := map[journal.State]int{}
+	var oldest time.Time
 	for _, l := range w.machine.lanes {
+		if len(l.slots) > 0 && !l.slots[0].time().IsZero() && (oldest.IsZero() || l.slots[0].time().Before(oldest)) {
+			oldest = l.slots[0].time()
+		}
 		for _, s := range l.slots[:l.parked] {
 			counts[s.state()]++
 		}
@@ -323,6 +327,7 @@ func (w *world) nothingIsLost(t *rapid.T) {
 	for state, count := range w.machine.parked {
 		require.Equal(t, counts[state], count, state)
 	}
+	require.Equal(t, oldest, w.machine.oldest())
 	w.moneyAddsUp(t)
 }
 

@@ -26,8 +26,8 @@ type partition struct {
 	owned context.Context
 
 	// Each has room for one signal.
-	roomFreed, writesWanted, jobsReady chan struct{}
-	jobs                               sync.WaitGroup
+	roomFreed, writesWanted, writesTaken, jobsReady chan struct{}
+	jobs                                            sync.WaitGroup
 
 	mutex              sync.Mutex
 	machine            *machine
@@ -59,7 +59,8 @@ func newPartition(owned context.Context, s *session, name string, number int32) 
 	p := &partition{
 		session: s, client: s.client, topic: t, number: number, owned: owned,
 		journalTopic: s.engine.consumer.RetryTopic(name), handler: s.handlers[name], window: max(s.engine.options.Kafka.Window, 1),
-		roomFreed: make(chan struct{}, 1), writesWanted: make(chan struct{}, 1), jobsReady: make(chan struct{}, 1),
+		roomFreed: make(chan struct{}, 1), writesWanted: make(chan struct{}, 1),
+		writesTaken: make(chan struct{}, 1), jobsReady: make(chan struct{}, 1),
 		reading: share{users: &t.reading, bytes: t.windowBytes}, reloading: share{users: &t.reloading, bytes: t.windowBytes},
 		paused: true, confirmed: kafka.Commit{Offset: kafka.NoOffset}, end: kafka.NoOffset, advanced: time.Now(), moved: time.Now(),
 	}

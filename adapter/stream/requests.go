@@ -50,12 +50,32 @@ func (p *partition) takeRequests(from, to int64) (int64, error) {
 		if size.add(1, record.Size()); size.below(verifiedTogether) {
 			return nil
 		}
-		return handOver()
+		if err := handOver(); err != nil {
+			return err
+		}
+		return p.awaitWriter()
 	})
 	if err != nil {
 		return next, err
 	}
 	return next, handOver()
+}
+
+// awaitWriter returns once few writes are left to be taken. Requests are read faster than their outcomes are stored,
+// which would otherwise gather in memory, and then in one transaction that holds up every reader of the journal.
+func (p *partition) awaitWriter() error {
+	for {
+		var behind bool
+		p.change(func(m *machine, _ time.Time) { behind = len(m.pending.next.writes) >= verifiedTogether.events })
+		if !behind {
+			return nil
+		}
+		select {
+		case <-p.writesTaken:
+		case <-p.owned.Done():
+			return p.owned.Err()
+		}
+	}
 }
 
 // request acts on a replay, discard or inject. The first request for a dead

@@ -16,6 +16,7 @@ const (
 
 // review parks, queues, sends to sleep or forgets a lane, as its state demands.
 func (m *machine) review(l *lane, now time.Time) {
+	m.countHead(l)
 	// A running event cannot be parked, and so neither can those behind it.
 	for l.parked > 0 && l.parked < len(l.slots) && (!l.running || !l.slots[l.parked].live.inJob) {
 		s := l.slots[l.parked]

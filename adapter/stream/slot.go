@@ -176,6 +176,8 @@ type lane struct {
 	// wake is the time for which the lane is among the sleepers.
 	wake            time.Time
 	queued, running bool
+	// headSeconds is where the machine's heads count the lane, or zero.
+	headSeconds uint32
 }
 
 func (l *lane) search(position journal.Position) (int, bool) {

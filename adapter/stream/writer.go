@@ -32,7 +32,9 @@ func newWriter(p *partition) (*writer, error) {
 	id := fmt.Sprintf("%s.%s.%d", e.consumer.Group(), p.topic.name, p.number)
 	producer, err := kafka.OpenProducer(p.session.connected, e.options.Kafka, id, func(settings *sarama.Config) {
 		// A parked event is read back with the whole batch that it is in.
-		settings.Producer.Flush.MaxMessages = 250
+		settings.Producer.Flush.MaxMessages = 1000
+		// Or each topic's first record would go alone, after a request of its own that adds it to the transaction.
+		settings.Producer.Flush.Frequency = time.Millisecond
 		settings.ChannelBufferSize = 64
 	})
 	if err != nil {
@@ -105,9 +107,14 @@ func (p *partition) write(drained <-chan struct{}) error {
 	}
 }
 
-func (p *partition) flush() error {
-	var t transaction
+func (p *partition) take() (t transaction) {
 	p.change(func(m *machine, _ time.Time) { t = m.take() })
+	signal(p.writesTaken)
+	return t
+}
+
+func (p *partition) flush() error {
+	t := p.take()
 	if len(t.records) == 0 {
 		return nil
 	}

@@ -3,11 +3,15 @@ package stream
 import (
 	"crypto/rand"
 	"fmt"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka/journal"
 	"github.com/fscd-adapter/fscd-adapter/test/kafkatest"
 )
 
@@ -48,6 +52,26 @@ func TestRecordsThatFitTheirTopicAreNotBatchedBeyondItsLimit(t *testing.T) {
 		r.awaitCommitted()
 		require.Len(t, r.ReadAll(receipts), 41)
 		require.Len(t, r.of("A"), 40)
+	})
+}
+
+func TestRequestsWaitWhileTheWriterIsBehind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := &partition{
+			owned: t.Context(), machine: newMachine(modelOptions, newContents(), resumption{}, time.Now()),
+			writesTaken: make(chan struct{}, 1), reading: share{users: new(atomic.Int32)}, reloading: share{users: new(atomic.Int32)},
+		}
+		for range verifiedTogether.events {
+			p.machine.request(&journal.Request{Verb: journal.Discard}, time.Now())
+		}
+		ended := make(chan error, 1)
+		go func() { ended <- p.awaitWriter() }()
+		synctest.Wait()
+		require.Empty(t, ended)
+
+		p.take()
+
+		require.NoError(t, <-ended)
 	})
 }
 

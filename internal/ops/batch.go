@@ -71,7 +71,9 @@ func (b *batch) send(ctx context.Context) (err error) {
 
 func (b *batch) queue(ctx context.Context) error {
 	// An interruption lets the write under way end, so that the count of queued requests is true.
-	producer, err := kafka.OpenProducer(context.WithoutCancel(ctx), b.group.cfg, "", nil)
+	producer, err := kafka.OpenProducer(context.WithoutCancel(ctx), b.group.cfg, "", func(settings *sarama.Config) {
+		settings.Producer.Flush.Frequency = time.Millisecond // or each partition's first request would go alone
+	})
 	if err != nil {
 		return fmt.Errorf("write requests: %w", err)
 	}
