@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	defaultPageBytes = 256 << 10
-	// unpackedPageBytes is where a page ends once it is decompressed.
-	unpackedPageBytes = 4 << 20
+	defaultPageBytes = 128 << 10
+	// unpackedPageBytes is where a page ends once it is decompressed. Each reader holds it about five times over.
+	unpackedPageBytes = 1 << 20
 	// fetchVersion is the oldest that carries every compression codec.
 	fetchVersion = 10
 	// stablePoll is the wait for a transaction's marker, which follows its commit within milliseconds.
@@ -38,8 +38,8 @@ type Reader struct {
 	// Uncommitted reads up to the high watermark, so that an open transaction does
 	// not hold the reader up. It also returns the records of open and aborted transactions.
 	Uncommitted bool
-	// PageBytes is how much one request asks for; zero means 256 KiB. A broker sends at least one
-	// whole batch. Decompressed, a page ends with the record that passes 4 MiB, or PageBytes if that is more.
+	// PageBytes is how much one request asks for; zero means 128 KiB. A broker sends at least one
+	// whole batch. Decompressed, a page ends with the record that passes 1 MiB, or PageBytes if that is more.
 	PageBytes int32
 }
 

@@ -3,6 +3,7 @@ package kafka
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/IBM/sarama"
 
@@ -48,6 +49,7 @@ func ToMessage(r *Record) *sarama.ProducerMessage {
 	if r.Value != nil {
 		message.Value = sarama.ByteEncoder(r.Value)
 	}
+	message.Headers = slices.Grow(message.Headers, len(r.Headers))
 	for _, header := range r.Headers {
 		message.Headers = append(message.Headers, sarama.RecordHeader{Key: []byte(header.Name), Value: header.Value})
 	}

@@ -14,7 +14,7 @@ import (
 
 func TestAPageIsBoundedWhateverItsCompressionAndSkipsNothing(t *testing.T) {
 	t.Parallel()
-	const recordBytes, pageBytes = 300_000, 4 << 20
+	const recordBytes, pageBytes = 300_000, 1 << 20
 	broker := kafkatest.Real(t)
 	for _, codec := range codecs[1:] {
 		t.Run(codec, func(t *testing.T) {

@@ -21,6 +21,8 @@ const LateHeader = HeaderPrefix + "late"
 func (e *Entry) DeadLetter(consumer Consumer, id ID) kafka.Record {
 	last := e.Status.Last()
 	copied := kafka.Record{Topic: consumer.DeadLetterTopic(id.Topic), Partition: id.Partition, Key: e.Event.Key, Value: e.Event.Value}
+	const ownHeaders = 13
+	copied.Headers = make([]kafka.Header, 0, len(e.Event.Headers)+ownHeaders)
 	for _, header := range e.Event.Headers {
 		// A copy that someone fed back to the source must not gather headers with every round.
 		if !strings.HasPrefix(header.Name, HeaderPrefix) {
