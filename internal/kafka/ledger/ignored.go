@@ -9,13 +9,13 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 )
 
-// LastIgnored returns the last event that was ignored of each key in each partition of a topic, and all that have no key.
-// It leaves out one that was read again and then not ignored.
-func (r Reader) LastIgnored(ctx context.Context, topic string) ([]*Event, error) {
+// LastIgnored returns the last event that was ignored of each key in each partition of a topic, and all
+// that have no key or are older than eachBefore. It leaves out one that was read again and then not ignored.
+func (r Reader) LastIgnored(ctx context.Context, topic string, eachBefore time.Time) ([]*Event, error) {
 	type lane struct {
 		partition int32
 		key       string
-		keyless   int64
+		single    int64
 	}
 	last := map[lane]*Event{}
 	err := r.scan(ctx, time.UnixMilli(0), time.Time{}, func(_ *kafka.Record, entry *Entry) {
@@ -24,8 +24,8 @@ func (r Reader) LastIgnored(ctx context.Context, topic string) ([]*Event, error)
 			return
 		}
 		of := lane{partition: event.Partition, key: string(event.RecordKey())}
-		if of.key == "" {
-			of.keyless = event.Offset
+		if of.key == "" || event.Time.Before(eachBefore) {
+			of.single = event.Offset + 1
 		}
 		if entry.Outcome == Ignored {
 			last[of] = event
@@ -45,5 +45,5 @@ func (e *Event) Is(record *kafka.Record) bool {
 		return e.Content == ContentOf(record.Value)
 	}
 	// The id counts only where it came from a header.
-	return e.Digest == DigestOf(e.Topic, record.Key, "", record.Value) || e.Digest == DigestOf(e.Topic, record.Key, e.ID, record.Value)
+	return e.Digest == DigestOf(e.Topic, e.Key, "", record.Value) || e.Digest == DigestOf(e.Topic, e.Key, e.ID, record.Value)
 }

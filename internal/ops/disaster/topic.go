@@ -3,6 +3,7 @@ package disaster
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -85,7 +86,7 @@ func (p *Plan) planTopic(ctx context.Context, source Source) (_ *topicPlan, err 
 		return nil, err
 	}
 	for _, step := range []func(context.Context) error{
-		t.readJournals, t.readPartitions, t.findStarts, t.readParked, t.readDeadLetters, t.markIgnored, t.placeEvents,
+		t.readJournals, t.readPartitions, t.findStarts, t.readParked, t.readDeadLetters, t.placeEvents, t.noteBlockedKeys, t.markIgnored,
 	} {
 		if err := step(ctx); err != nil {
 			return nil, fmt.Errorf("%s: %w", t, err)
@@ -174,12 +175,6 @@ func (t *topicPlan) describe() {
 		p.loss("%s: up to %s are older than the ledger and are not read again, though some may never have been posted. "+
 			"`recover --from TIME` sends them, mapped afresh", t, output.Count(leftOut, "earlier event"))
 	}
-	if t.subscription.LeftOut && !p.options.From.IsZero() {
-		for _, key := range t.keysWithEntries() {
-			p.loss("%s: key %q has a dead letter or a decided event, and its events before that are not read again. "+
-				"If a recovery has left one out, have the source publish it again", t, key)
-		}
-	}
 	if t.replaced {
 		since := "before it was replaced"
 		if passed := t.oldestMark(); !passed.IsZero() {
@@ -195,20 +190,21 @@ func (t *topicPlan) describe() {
 	p.Losses = slices.Compact(p.Losses)
 }
 
-// keysWithEntries returns the keys whose earlier records the engine will take for done.
-func (t *topicPlan) keysWithEntries() (keys []string) {
-	for _, e := range t.events {
-		if !e.is.position.Imported() {
-			keys = append(keys, e.key)
-		}
+// noteBlockedKeys lists the keys whose events --from cannot send.
+func (t *topicPlan) noteBlockedKeys(context.Context) error {
+	mayHaveLeftOut := t.subscription.LeftOut || !t.subscribed && !t.plan.history.recovered.IsZero()
+	if !mayHaveLeftOut || t.plan.options.From.IsZero() {
+		return nil
 	}
+	blocked := map[string]int64{}
 	for _, p := range t.partitions {
-		for _, marker := range p.markers {
-			keys = append(keys, string(marker.Event.Key))
-		}
+		maps.Copy(blocked, t.lastEntries(p))
 	}
-	slices.Sort(keys)
-	return slices.DeleteFunc(slices.Compact(keys), func(key string) bool { return key == "" })
+	for _, key := range slices.Sorted(maps.Keys(blocked)) {
+		t.plan.loss("%s: key %q has a dead letter or a decided event, and its events before that are not read again. "+
+			"If a recovery has left one out, have the source publish it again", t, key)
+	}
+	return nil
 }
 
 func (t *topicPlan) markers(state journal.State) (total int) {
