@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 )
 
@@ -33,10 +31,10 @@ type Query struct {
 	Fields []string
 }
 
-// Attempts reads the partitions at once. For each it calls start with the number of records that it will go through, if
-// that is known, and shows the attempts to the function that it gets. An answer or an erased entry replaces the
+// Attempts shows the attempts that have items or steps, one call at a time: the erased ones first, then the answered ones of
+// all partitions in the order of time. Those with no answer come late. An answer or an erased entry replaces the
 // earlier ones with its ID, but a record that a lost reply of Kafka's has doubled is shown twice.
-func (r Reader) Attempts(ctx context.Context, query Query, start func(records int64) func(Attempt) error) error {
+func (r Reader) Attempts(ctx context.Context, query Query, visit func(Attempt) error) error {
 	partitions, err := r.partitions()
 	if err != nil || partitions == nil {
 		return err
@@ -55,25 +53,18 @@ func (r Reader) Attempts(ctx context.Context, query Query, start func(records in
 	if query.Term.Field == Key {
 		partitions = []int32{PartitionOf([]byte(query.Term.Value))}
 	}
-	readers, ctx := errgroup.WithContext(ctx)
-	for _, partition := range partitions {
-		readers.Go(func() error {
+	return inOrder(ctx, partitions, visit, func(ctx context.Context, partition int32, visit func(Attempt) error) error {
+		return query.show(ctx, erased, partition, visit, func(visit func(*kafka.Record) error) error {
 			if found != nil {
-				return query.show(ctx, erased, partition, start(0), func(visit func(*kafka.Record) error) error {
-					return found.read(ctx, partition, visit)
-				})
+				return found.read(ctx, partition, visit)
 			}
 			from, to, err := r.offsetsOf(ctx, partition, since, query.To)
-			if err != nil {
-				return err
+			if err == nil {
+				_, err = bulkReader.Scan(ctx, r.Client, Topic(r.Group), partition, from, to, visit)
 			}
-			return query.show(ctx, erased, partition, start(to-from), func(visit func(*kafka.Record) error) error {
-				_, err := bulkReader.Scan(ctx, r.Client, Topic(r.Group), partition, from, to, visit)
-				return err
-			})
+			return err
 		})
-	}
-	return readers.Wait()
+	})
 }
 
 // Records returns about how many records Attempts goes through for a period.
@@ -116,7 +107,7 @@ func (q Query) show(ctx context.Context, erased *lookUp, partition int32, visit 
 		if wantErased {
 			replaced[entry.ID] = true
 		}
-		if at := entry.Time(); len(entry.Items) == 0 || at.Before(q.From) || !q.To.IsZero() && !at.Before(q.To) {
+		if at := entry.Time(); len(entry.Items)+len(entry.Steps) == 0 || at.Before(q.From) || !q.To.IsZero() && !at.Before(q.To) {
 			return nil
 		}
 		return visit(Attempt{entry, record.Offset})

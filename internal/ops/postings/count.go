@@ -4,7 +4,6 @@ package postings
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/fscd-adapter/fscd-adapter/fscd"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/ledger"
@@ -30,10 +29,24 @@ const lookUpAtOnce = 20_000
 
 // Count calls visit for each booking of the attempts that the query selects: one call at a time, in no order.
 func Count(ctx context.Context, reader ledger.Reader, query ledger.Query, visit func(*Booking) error) error {
-	c := &counter{reader: reader, fields: query.Fields, visit: visit, doubtful: map[fscd.Identity][]sighting{}}
-	err := reader.Attempts(ctx, query, func(records int64) func(ledger.Attempt) error {
-		seen := newSeen(records)
-		return func(attempt ledger.Attempt) error { return c.take(ctx, attempt, seen) }
+	return count(ctx, reader, query, visit, func(ledger.Attempt) {})
+}
+
+// count also shows each attempt that may have made a difference.
+func count(ctx context.Context, reader ledger.Reader, query ledger.Query, visit func(*Booking) error, show func(ledger.Attempt)) (err error) {
+	var records int64
+	if query.Term == (ledger.Term{}) {
+		if records, err = reader.Records(ctx, query.From, query.To); err != nil {
+			return err
+		}
+	}
+	c := &counter{reader: reader, fields: query.Fields, visit: visit, seen: newSeen(records), doubtful: map[fscd.Identity][]sighting{}}
+	err = reader.Attempts(ctx, query, func(attempt ledger.Attempt) error {
+		if repeatsPosted(attempt.Entry) {
+			return nil
+		}
+		show(attempt)
+		return c.take(ctx, attempt)
 	})
 	if err != nil {
 		return err
@@ -42,12 +55,12 @@ func Count(ctx context.Context, reader ledger.Reader, query ledger.Query, visit 
 }
 
 // counter books at once the items that are plainly new, which are nearly all. For the others it asks for their history.
+// It needs the attempts in the order of time, so that of two that create an item it books the first.
 type counter struct {
-	reader ledger.Reader
-	fields []string
-
-	mu       sync.Mutex
+	reader   ledger.Reader
+	fields   []string
 	visit    func(*Booking) error
+	seen     seen
 	doubtful map[fscd.Identity][]sighting
 }
 
@@ -63,19 +76,14 @@ func (s sighting) is(attempt ledger.Attempt) bool {
 	return s.attempt == attempt.ID && (s.erased || s.offset == attempt.Offset)
 }
 
-func (c *counter) take(ctx context.Context, attempt ledger.Attempt, seen seen) error {
-	if repeatsPosted(attempt.Entry) {
-		return nil
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
+func (c *counter) take(ctx context.Context, attempt ledger.Attempt) error {
 	for i, row := range attempt.Items {
 		write, erased := attempt.Write(i), !attempt.Erased.IsZero()
 		if write.Result.Fate == ledger.NotStored {
 			continue
 		}
-		// After a restore of SAP, a new event can create an item again. Erased entries are out of order.
-		if identity := row.Identity(); seen.add(identity) || erased || !plainlyNew(write) {
+		// After a restore of SAP, a new event of any key can create an item again. Erased entries are out of order.
+		if identity := row.Identity(); c.seen.add(identity) || erased || !plainlyNew(write) {
 			c.doubtful[identity] = append(c.doubtful[identity], sighting{attempt.ID, attempt.Offset, erased})
 		} else if err := c.visit(&Booking{Write: write, After: row}); err != nil {
 			return err

@@ -21,7 +21,12 @@ func creates(w ledger.Write) bool { return !w.Row.IsChange() && w.Result.Fate.In
 func bookingsOf(writes []ledger.Write) (bookings []*Booking) {
 	writes = slices.DeleteFunc(writes, func(w ledger.Write) bool { return repeatsPosted(w.Attempt.Entry) || w.Result.Fate == ledger.NotStored })
 	// Two keys may send one item at once, and then the later stamp can be the one that FS-CD stored.
-	creation := slices.IndexFunc(writes, plainlyNew)
+	creation := -1
+	for i, write := range writes {
+		if plainlyNew(write) && (creation < 0 || write.Attempt.Time().Before(writes[creation].Attempt.Time())) {
+			creation = i
+		}
+	}
 	if creation < 0 {
 		creation = slices.IndexFunc(writes, creates)
 	}

@@ -86,6 +86,37 @@ func TestAnItemThatANewEventCreatesAgainAfterARestoreCountsOnce(t *testing.T) {
 		{"day": "2025-03-30", "CURR": "EUR", "items": 0, "amount": "0.50", "debit": "0.50", "credit": "0.00"}]`, totals)
 }
 
+func TestAnItemThatAnotherKeyCreatesAgainCountsOnceOnItsFirstDay(t *testing.T) {
+	t.Parallel()
+	b := newBooks(t, kafkatest.Embedded(t))
+	// Each key creates again an item of each key, so that no order of reading the partitions is right by chance.
+	for round := range 2 {
+		for n := range 64 {
+			b.stored(fmt.Sprint("P", []int{n / 8, n % 8}[round]), item(fmt.Sprint(n), "1.00"))
+		}
+		b.now = b.now.Add(48 * time.Hour)
+	}
+	b.erase("P3", true)
+	b.flush()
+
+	totals, _ := b.totals(postings.Period{}, postings.ByDay)
+
+	require.JSONEq(t, `[{"day": "2025-03-28", "CURR": "EUR", "items": 64, "amount": "64.00", "debit": "64.00", "credit": "0.00"}]`, totals)
+	require.Len(t, b.list(postings.Selection{Partner: "4711"}), 64)
+}
+
+func TestAnItemCountsOnceIfTheAttemptThatBeganFirstCreatesItAgain(t *testing.T) {
+	t.Parallel()
+	b := newBooks(t, kafkatest.Embedded(t))
+	slow := b.attempt("P1", item("same", "1.00"))
+	b.write(slow)
+	b.stored("P2", item("same", "1.00"))
+	b.answer(slow, ledger.Posted, ledger.Stored)
+	b.flush()
+
+	require.Len(t, b.list(postings.Selection{}), 1)
+}
+
 func TestAnAnswerThatWaitedForKafkaOverMidnightBelongsToItsDay(t *testing.T) {
 	t.Parallel()
 	b := newBooks(t, kafkatest.Embedded(t))

@@ -11,8 +11,8 @@ type seen []uint64
 
 var seenSeed = maphash.MakeSeed()
 
-// newSeen takes from 1 to 16 MiB.
-func newSeen(records int64) seen { return make(seen, min(max(2*records, 1<<17), 1<<21)) }
+// newSeen takes from 1 to 48 MiB.
+func newSeen(records int64) seen { return make(seen, min(max(2*records, 1<<17), 6<<20)) }
 
 // add reports whether the identity may have been added before.
 func (s seen) add(item fscd.Identity) bool {
