@@ -6,6 +6,7 @@ import (
 
 	"github.com/IBM/sarama"
 
+	"github.com/fscd-adapter/fscd-adapter/fscd"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/approval"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/groupstate"
@@ -43,11 +44,11 @@ func (a *Adapter) keepLimits(context.Context) error {
 	return nil
 }
 
-// Charges returns what reads from a group's ledger the items that FS-CD took or may have taken, as limits count them.
+// Charges returns what reads from a group's ledger the items and steps that FS-CD took or may have taken, as limits count them.
 func Charges(client sarama.Client, group string) limits.Past {
 	return func(ctx context.Context, from, to time.Time, visit func(string, time.Time, limits.Charge)) error {
 		query := ledger.Query{From: from, To: to, Fields: []string{}}
-		return postings.Count(ctx, ledger.Reader{Client: client, Group: group}, query, func(booking *postings.Booking) error {
+		return postings.CountWithSteps(ctx, ledger.Reader{Client: client, Group: group}, query, func(booking *postings.Booking) error {
 			amount, err := booking.After.Amount()
 			if err != nil {
 				return nil //nolint:nilerr // A change may have no amount, and then counts nothing.
@@ -57,6 +58,8 @@ func Charges(client sarama.Client, group string) limits.Past {
 			}
 			visit(booking.Attempt.Event.Topic, booking.Attempt.Time(), limits.Charge{Amount: amount, Item: !booking.Row.IsChange()})
 			return nil
+		}, func(origin postings.Origin, amount fscd.Amount) {
+			visit(origin.Topic, origin.At, limits.Charge{Amount: amount, Item: true})
 		})
 	}
 }

@@ -239,6 +239,32 @@ func TestANewLimitCountsWhatWasPostedBeforeAndDoctorProposesIt(t *testing.T) {
 	assert.Equal(t, "100.00", s.awaitStop(1).Left)
 }
 
+func TestARenamedLimitCountsWhatStepsHaveMovedBefore(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, kafkatest.Embedded(t))
+	s.EditMapping(paymentRoute, paymentRoute+`    steps:
+      fee:
+        {function: BAPI_SEPA_MANDATE_CREATE1, with: {MANDATE: {MNDID: "${claim-number}"}}, commit: true, subject: "fee ${claim-number}",
+         repeat: {done: ZFSCD/031}, amount: "30", currency: EUR}
+`)
+	lift := s.FSCD.Reject(fscdtest.Rejection{Match: fscdtest.Where("VTREF", "A0-P")})
+	before := s.Run()
+	s.PublishLines(payments("A", 3, 100)...)
+	s.AwaitIdle()
+	lift()
+	s.MustCall("dlq", "replay", "--all", "--yes")
+	s.PublishLines(payments("A", 3, 100)...)
+	s.AwaitIdle()
+	require.Zero(t, before.Stop().Code)
+	require.Equal(t, "390.00", s.limit().Used)
+
+	s.Set("limits", "[{name: renamed, currency: EUR, amount: 1000, per: 1h}]")
+	s.Run()
+	s.AwaitIdle()
+
+	assert.Equal(t, []string{"renamed", "390.00"}, []string{s.limit().Name, s.limit().Used}, "a step counts once, through a replay and copies")
+}
+
 func TestALimitThatWouldMissSomethingStopsTheStart(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, kafkatest.Embedded(t))
