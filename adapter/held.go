@@ -33,7 +33,7 @@ func (a *Adapter) EstimateMoney(ctx context.Context, events []*stream.Event) []*
 }
 
 // Estimate gives visit, one call at a time, the items and steps that each event has yet to post, or why they are not known.
-// They are those of its last attempt in the ledger, or else it is read and mapped. Nothing is sent or stored.
+// They are those of its last attempt in the ledger. If it has none, or was mapped afresh since, it is read and mapped. Nothing is sent or stored.
 // An Adapter that posts makes one read at a time, and only when no event waits for that source.
 func (a *Adapter) Estimate(ctx context.Context, record *ledger.Ledger, events []*stream.Event, visit func(int, fscd.Posting, error)) error {
 	routed, err := a.routeForEstimate(ctx, record, events)
@@ -87,13 +87,17 @@ func (a *Adapter) routeForEstimate(ctx context.Context, record *ledger.Ledger, e
 	}
 	pasts, err := record.Pasts(ctx, origins, func(*ledger.Entry) error { return nil })
 	for i, e := range known {
-		e.takePast(pasts[i])
+		if e.Mapped == "" {
+			e.takePast(pasts[i])
+		} else {
+			e.past = pasts[i]
+		}
 	}
 	return routed, err
 }
 
 func (a *Adapter) unposted(ctx context.Context, e *event) (posting fscd.Posting, err error) {
-	if posting, known := e.unposted(); known {
+	if posting, known := e.unposted(); known && (e.Mapped == "" || e.Report.Ignored) {
 		return posting, nil
 	} else if e.err != nil {
 		return posting, e.err
@@ -114,11 +118,11 @@ func (a *Adapter) unposted(ctx context.Context, e *event) (posting fscd.Posting,
 		r.next()
 		err := <-mapped
 		if unmet, stopped := errors.AsType[*mapping.Unmet](err); stopped {
-			return unmet.Posting, nil
+			return e.restOf(unmet.Posting), nil
 		}
 		// Only a tool waits for room in memory. Beside posting, the estimate is made another time.
 		if lack, lacks := errors.AsType[*noRoomError](err); !lacks || r.spare || room.await(ctx, lack.bytes) != nil {
-			return posting, err
+			return e.restOf(posting), err
 		}
 	}
 }
@@ -139,13 +143,16 @@ func (e *event) unposted() (posting fscd.Posting, known bool) {
 	return posting, true // It is a copy of an event that was posted.
 }
 
-// heldOf returns the money of what the event has just been mapped to, less what its last attempt has left in FS-CD.
-func (e *event) heldOf(mapped fscd.Posting) *fscd.Totals {
+// heldOf returns the money of restOf.
+func (e *event) heldOf(mapped fscd.Posting) *fscd.Totals { return new(e.restOf(mapped).Held()) }
+
+// restOf returns what the event has just been mapped to, less what its last attempt has left in FS-CD.
+func (e *event) restOf(mapped fscd.Posting) fscd.Posting {
 	unsent := ledger.Entry{Items: mapped.Items, Results: make([]ledger.Result, len(mapped.Items)), Steps: ledger.NewSteps(mapped.Steps)}
 	if e.past.Last != nil {
 		unsent.NoteConfirmed(e.past.Last)
 	}
-	return new(unsent.Unconfirmed().Held())
+	return unsent.Unconfirmed()
 }
 
 // noteHeld tells the engine the money of the event that the job has failed on.
@@ -156,14 +163,15 @@ func (j *job) noteHeld() {
 	e := &j.events[j.Done]
 	recorded, known := e.unposted()
 	unmet, stopped := errors.AsType[*mapping.Unmet](e.err)
+	cause := failure.Of(j.Err)
 	switch sent := j.sending; {
 	case sent != nil && sent.Err != nil && sent.Done < len(sent.Deliveries):
 		e.Report.Held = new(sent.Deliveries[sent.Done].Unconfirmed().Held())
 	case stopped:
-		e.Report.Held = e.heldOf(unmet.Posting)
-	case !e.repeat && len(e.posting.Items)+len(e.posting.Steps) > 0:
+		e.Report.Held, e.Report.Mapped = e.heldOf(unmet.Posting), unmet.Posting.MoneyDigest()
+	case !e.repeat && (len(e.posting.Items)+len(e.posting.Steps) > 0 || cause.Reason == failure.IdentityChanged || cause.Code == notAsApproved):
 		// A replay would post these rows, not those of an earlier attempt, so they are what an approver must see.
-		e.Report.Held = e.heldOf(e.posting)
+		e.Report.Held, e.Report.Mapped = e.heldOf(e.posting), e.posting.MoneyDigest()
 	case known:
 		e.Report.Held = new(recorded.Held())
 	case e.err != nil:

@@ -55,9 +55,10 @@ func TestALetterWithNewIdentitiesHoldsWhatAcceptingThemWouldPost(t *testing.T) {
 	require.Equal(t, "30.00 EUR debit", l.heldAfter(failure.Rejected, e))
 	l.describe("1", details{Policy: "P1", Holder: "2", Items: []item{{Number: "1", Amount: "90000"}, {Number: "2", Amount: "40"}}})
 
-	require.Equal(t, "90040.00 EUR debit", l.heldAfter(failure.IdentityChanged, again(e)))
+	shown := again(e)
+	require.Equal(t, "90040.00 EUR debit", l.heldAfter(failure.IdentityChanged, shown))
 
-	accepted := replayOf(e)
+	accepted := replayOf(shown)
 	accepted.AcceptNewIdentities = true
 	l.mustPost(accepted)
 	require.Equal(t, []string{"90000.00", "90000.00", "40.00"}, l.held("AMOUNT_TOTAL"))

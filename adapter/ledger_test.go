@@ -97,7 +97,7 @@ func copyOf(e *stream.Event) *stream.Event {
 
 // again is the same record after a restart, or on the retry topic.
 func again(e *stream.Event) *stream.Event {
-	return &stream.Event{Record: e.Record, Memo: e.Memo, Published: time.Now()}
+	return &stream.Event{Record: e.Record, Memo: e.Memo, Mapped: e.Report.Mapped, Published: time.Now()}
 }
 
 func replayOf(e *stream.Event) *stream.Event {
@@ -369,9 +369,10 @@ func TestAcceptedNewIdentitiesAreOnRecordAndHoldForLaterAttempts(t *testing.T) {
 	e := l.editing("1", premium("1", "1", "200"))
 	l.crash(2, false, e)
 	l.describe("1", premium("2", "1", "200"))
-	l.mustFail(failure.IdentityChanged, replayOf(e))
+	shown := replayOf(e)
+	l.mustFail(failure.IdentityChanged, shown)
 	lift := l.sap.Reject(fscdtest.Rejection{Match: fscdtest.Where("POSNR", "1")})
-	accepted := replayOf(e)
+	accepted := replayOf(shown)
 	accepted.AcceptNewIdentities = true
 	l.mustFail(failure.Rejected, accepted)
 	lift()

@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -104,8 +105,9 @@ func (e *event) takePast(past ledger.Past) {
 
 // newEntry returns the attempt that is to be recorded for a mapped event, unless it could post an item a second time.
 func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, error) {
+	unapproved := e.checkApproved()
 	entry := a.ledger.NewEntry(e.origin, ledger.Sending)
-	entry.Mapping, entry.Repeat, entry.NewIdentities = mappingVersion, e.repeat, e.AcceptNewIdentities && !e.repeat
+	entry.Mapping, entry.Repeat = mappingVersion, e.repeat
 	entry.Alike = e.past.Alike != nil
 	entry.Objects, entry.Items, entry.Results = e.posting.Objects, e.posting.Items, make([]ledger.Result, len(e.posting.Items))
 	if e.Late && !e.repeat && !a.knowsNewer(e.Event) {
@@ -121,7 +123,9 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 	if e.Replayed {
 		entry.Replay = e.Requested
 	}
-	if e.AcceptNewIdentities && !e.repeat {
+	// If the event maps to something else by now, it fails again, and so shows that.
+	if e.AcceptNewIdentities && !e.repeat && e.Mapped == e.posting.MoneyDigest() {
+		entry.NewIdentities, e.Memo = true, ""
 		return entry, nil
 	}
 	// A posted event may have come again because FS-CD has lost it.
@@ -137,9 +141,24 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 		return entry, nil
 	case last != nil && last.MayHaveItems():
 		entry.PostedBefore = last.EverPosted()
-		return entry, keepIdentities(entry, last)
+		return entry, cmp.Or(keepIdentities(entry, last), unapproved)
 	}
-	return entry, keepNotedIdentities(entry, e.Memo)
+	return entry, cmp.Or(keepNotedIdentities(entry, e.Memo), unapproved)
+}
+
+const notAsApproved = "not-as-approved"
+
+// checkApproved refuses other money than the approver of a replay saw, with or without what FS-CD has already.
+func (e *event) checkApproved() error {
+	if e.Approved == "" {
+		return nil
+	}
+	now := e.heldOf(e.posting).InWords()
+	if e.Approved == now || e.Approved == e.posting.Held().InWords() {
+		return nil
+	}
+	return &failure.Error{Kind: failure.Permanent, Reason: failure.Mapping, Code: notAsApproved, Err: fmt.Errorf(
+		"the replay was approved for %s, and now maps to %s, so nothing was sent. If that is right, ask for it again", e.Approved, now)}
 }
 
 // keepIdentities refuses rows that lack an identity which may be in FS-CD: its replacement would be posted beside it.
@@ -189,7 +208,7 @@ func (a *Adapter) compareWithLedger(jobs []*job) error {
 				e.update = ledger.Update{Entry: delivery.Entry, WithUnsure: !e.Parked, Reread: e.Reread, Mended: delivery.Retried && !e.repeat && !e.Late}
 				updates = append(updates, &e.update)
 			}
-			if e.past.Alike != nil && e.past.Last == nil && !e.AcceptNewIdentities {
+			if e.past.Alike != nil && e.past.Last == nil && !delivery.NewIdentities {
 				alike, attempts = append(alike, e), append(attempts, delivery.Entry)
 			}
 		}

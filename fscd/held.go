@@ -1,5 +1,12 @@
 package fscd
 
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+)
+
 // Held returns the money of one event's items that are not posted. The event counts as one unknown if an amount is
 // not valid, or if it changes an item's amount: the difference depends on the events before it.
 func Held(items []Row) (held Totals) {
@@ -24,6 +31,27 @@ func (p Posting) Held() Totals {
 		}
 	}
 	return held
+}
+
+// MoneyDigest stands for the posting's identities, amounts and payees: what an operator vouches for who lets it through.
+func (p Posting) MoneyDigest() string {
+	// A source may list an event's postings in any order.
+	var money []string
+	for _, item := range p.Items {
+		money = append(money, fmt.Sprintf("%q", []string{
+			item.Get("GPART"), item.Get("VTREF"), item.Get("POSNR"), item.Get("AMOUNT_TOTAL"), item.Get("CURR"), item.Get("EMGPA"), item.Get("CPD_IBAN"),
+		}))
+	}
+	for _, step := range p.Steps {
+		var parameters Parameters
+		if step.Amount != "" {
+			parameters = step.Parameters // any of them may name the payee
+		}
+		money = append(money, fmt.Sprintf("%q %q", []string{step.Name, step.Subject, step.Amount, string(step.Currency)}, parameters))
+	}
+	slices.Sort(money)
+	sum := sha256.Sum256(fmt.Append(nil, money))
+	return hex.EncodeToString(sum[:16])
 }
 
 // UnknownAmounts returns Totals that count so many unknown amounts.

@@ -157,6 +157,9 @@ func (t Totals) Sides() string {
 	return t.join(parts)
 }
 
+// InWords is Sides, but never empty.
+func (t Totals) InWords() string { return cmp.Or(t.Sides(), "no money") }
+
 func (t Totals) join(parts []string) string {
 	if t.unknown > 0 {
 		parts = append(parts, strconv.Itoa(t.unknown)+" unknown")

@@ -75,22 +75,7 @@ func (w *work) offerRelease(r *route) {
 			refusal.Err = fmt.Errorf("%w; and %w", refusal.Err, unmet.refusal.Err)
 		}
 	}
-	// A source may list an event's postings in any order.
-	var money []string
-	for _, item := range posting.Items {
-		money = append(money, fmt.Sprintf("%q", []string{
-			item.Get("GPART"), item.Get("VTREF"), item.Get("POSNR"), item.Get("AMOUNT_TOTAL"), item.Get("CURR"), item.Get("EMGPA"), item.Get("CPD_IBAN"),
-		}))
-	}
-	for _, step := range posting.Steps {
-		var parameters fscd.Parameters
-		if step.Amount != "" {
-			parameters = step.Parameters // any of them may name the payee
-		}
-		money = append(money, fmt.Sprintf("%q %q", []string{step.Name, step.Subject, step.Amount, string(step.Currency)}, parameters))
-	}
-	slices.Sort(money)
-	fmt.Fprint(digest, money)
+	fmt.Fprint(digest, posting.MoneyDigest())
 	refusal.Release = &failure.Release{Digest: hex.EncodeToString(digest.Sum(nil)[:16]), Posts: describeMoney(posting)}
 	refusal.Err = failure.Mark(refusal.Err, &Unmet{Posting: posting})
 }

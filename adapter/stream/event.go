@@ -36,8 +36,12 @@ type Event struct {
 	Recorded bool
 	// Reread says that a repost has taken it from the source topic, so the later events of its key have been delivered before.
 	Reread bool
-	// AcceptNewIdentities says that the operator vouches that no earlier attempt has taken effect.
+	// AcceptNewIdentities says that the operator vouches that no earlier attempt has taken effect. That holds for what Mapped stands for.
 	AcceptNewIdentities bool
+	// Mapped is the Report.Mapped of the failure that operators see.
+	Mapped string
+	// Approved is, unless empty, the only money that the event may post, as Totals.InWords gives it.
+	Approved string
 	// Requested is when a replay or an inject last asked for the event, or zero.
 	Requested time.Time
 	// Released is the digest of the failure.Release that an operator has given for the event.
@@ -88,6 +92,8 @@ type Report struct {
 	Ignored bool
 	// Held is, for an event that fails, the money that it has yet to post. If it is nil, an Estimator is asked later.
 	Held *fscd.Totals
+	// Mapped is set if Held is that of a posting which was not sent. It is the posting's MoneyDigest.
+	Mapped string
 	// References are logged with the outcome: for a posting, its POSNRs.
 	References []string
 	// Duplicates are those of them that the other system had already.

@@ -103,7 +103,7 @@ func (m *machine) fail(rest []*slot, cause *failure.Error, err error, now time.T
 	}
 	status.Digest = cmp.Or(event.Report.Digest, status.Digest)
 	if event.Report.Held != nil {
-		status.Held, status.Estimated = event.Report.Held, ""
+		status.Held, status.Mapped, status.Estimated = event.Report.Held, event.Report.Mapped, ""
 	}
 	if l.isParked(s) && sameWait(&before, status) && event.Memo == status.Memo {
 		if status.Due.Sub(before.Due) >= dueResolution {

@@ -141,7 +141,7 @@ func (m *machine) inject(r *journal.Request, l *lane, now time.Time) {
 	record.Topic, record.Partition, record.Offset = m.topic, m.partition, r.Position.Offset()
 	s := newSlot(r.Position, &record)
 	status := *r.Status
-	status.Requested, status.Released = r.At, ""
+	status.Requested, status.Released, status.Approved = r.At, "", ""
 	s.lane, s.live = l, newLive(record, status)
 	s.live.event.Report.EventID, s.live.event.imported = r.Status.EventID, r.Position.Imported()
 	i, _ := l.search(r.Position)

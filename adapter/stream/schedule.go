@@ -132,9 +132,8 @@ func (s *slot) restore(entry *journal.Entry) {
 			s.live.status.Released = request.Release.Digest
 		}
 		event.Requested, event.Released = s.live.status.Requested, s.live.status.Released
-		if event.Replayed, event.AcceptNewIdentities = true, request.ForgetMemo; request.ForgetMemo {
-			event.Memo = ""
-		}
+		s.live.status.Approved, event.Approved = request.Approved, request.Approved
+		event.Replayed, event.AcceptNewIdentities = true, request.ForgetMemo
 	}
 	if event.Recorded = entry.Status.Recorded && correction == nil; correction != nil {
 		s.live.original, event.Value, event.Corrected = event.Value, correction, true

@@ -109,7 +109,7 @@ func newLive(record kafka.Record, status journal.Status) *live {
 	late := status.Late || string(record.Header(journal.LateHeader)) == "true"
 	return &live{event: Event{
 		Record: record, Late: late, Corrected: status.Corrected, Reread: status.Reread, Memo: status.Memo,
-		Requested: status.Requested, Released: status.Released,
+		Requested: status.Requested, Released: status.Released, Approved: status.Approved, Mapped: status.Mapped,
 	}, status: status}
 }
 

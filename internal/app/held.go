@@ -24,14 +24,15 @@ type HeldEvent struct {
 	ID   journal.ID
 	Key  string
 	Time time.Time
-	// Items are those that it has yet to post. A copy of another event has none.
-	Items []fscd.Row
-	// Err says why they are not known.
+	// Posting is what it has yet to post. A copy of another event has nothing.
+	Posting fscd.Posting
+	// Stored is its money as the adapter last found it, or nil if some of that is unknown.
+	Stored *fscd.Totals
+	// Err says why the posting is not known.
 	Err error
 }
 
-// HeldRows visits every such event, one call at a time. An event's items are those of its last attempt in the ledger.
-// If it has had none, it is read and mapped. Nothing is sent or stored.
+// HeldRows visits every such event, one call at a time. Its posting is that of adapter.Adapter.Estimate.
 func HeldRows(ctx context.Context, options Options, group *ops.Group, visit func(HeldEvent) error) error {
 	a, err := newReader(ctx, options)
 	if err != nil {
@@ -45,6 +46,7 @@ func HeldRows(ctx context.Context, options Options, group *ops.Group, visit func
 	defer batch.ledger.Close()
 	err = group.Open(ctx, func(id journal.ID, entry *journal.Entry) error {
 		batch.ids, batch.events = append(batch.ids, id), append(batch.events, stream.ParkedEvent(entry))
+		batch.stored = append(batch.stored, entry.Status.Held)
 		if batch.bytes += entry.Event.Size(); len(batch.events) < heldBatchEvents && batch.bytes < heldBatchBytes {
 			return nil
 		}
@@ -66,6 +68,7 @@ type heldBatch struct {
 
 	ids    []journal.ID
 	events []*stream.Event
+	stored []*fscd.Totals
 	bytes  int
 }
 
@@ -73,21 +76,24 @@ func (b *heldBatch) flush(ctx context.Context) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	err := b.handler.Estimate(ctx, b.ledger, b.events, func(i int, unposted fscd.Posting, err error) {
-		event, items := b.events[i], unposted.Items
-		if len(items) > 0 {
+		event, stored := b.events[i], b.stored[i]
+		if stored != nil && stored.Unknown() > 0 {
+			stored = nil
+		}
+		if len(unposted.Items)+len(unposted.Steps) > 0 {
 			digest := maphash.String(b.seed, event.Report.Digest)
 			if _, isCopy := b.counted[digest]; isCopy {
-				items = nil
+				unposted = fscd.Posting{}
 			}
 			b.counted[digest] = struct{}{}
 		}
 		if ctx.Err() == nil {
-			if err := b.visit(HeldEvent{ID: b.ids[i], Key: string(event.KeyText()), Time: event.Time, Items: items, Err: err}); err != nil {
+			if err := b.visit(HeldEvent{ID: b.ids[i], Key: string(event.KeyText()), Time: event.Time, Posting: unposted, Stored: stored, Err: err}); err != nil {
 				stop(err)
 			}
 		}
 	})
-	b.ids, b.events, b.bytes = nil, nil, 0
+	b.ids, b.events, b.stored, b.bytes = nil, nil, nil, 0
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

@@ -104,7 +104,7 @@ func (g *Group) Approve(ctx context.Context, consent Consent, estimate Estimator
 	case review.Seen != consent.Seen:
 		return Progress{}, refuse("its dead letters or their amounts are not those that you saw, so nothing was approved; look at it again")
 	}
-	approved, err := g.answer(ctx, journal.Approve, review.ID, consent.Why)
+	approved, err := g.answer(ctx, journal.Approve, review.ID, consent.Why, review.binding()...)
 	if err != nil {
 		return Progress{}, err
 	}
@@ -138,7 +138,7 @@ func (g *Group) Refuse(ctx context.Context, id, why string) (Approval, error) {
 	return approvalOf(refused, time.Now()), nil
 }
 
-func (g *Group) answer(ctx context.Context, verb journal.Verb, id, why string) (answered *approval.Proposal, err error) {
+func (g *Group) answer(ctx context.Context, verb journal.Verb, id, why string, money ...string) (answered *approval.Proposal, err error) {
 	err = g.withProposal(ctx, id, func(policy *approval.Policy, proposal *approval.Proposal) error {
 		caller, err := policy.Caller(ctx)
 		if err != nil {
@@ -148,11 +148,12 @@ func (g *Group) answer(ctx context.Context, verb journal.Verb, id, why string) (
 		if err != nil {
 			return err
 		}
-		sign := policy.Approve
 		if verb == journal.Refuse {
-			sign = policy.Refuse
+			answered, err = policy.Refuse(ctx, g.groupState, proposal, order.Why)
+		} else {
+			answered, err = policy.Approve(ctx, g.groupState, proposal, order.Why, money...)
 		}
-		if answered, err = sign(ctx, g.groupState, proposal, order.Why); err != nil {
+		if err != nil {
 			return err
 		}
 		if err := g.recordSignature(ctx, verb, answered, *answered.Answer); err != nil || verb != journal.Approve || answered.Document == nil {

@@ -79,6 +79,23 @@ func (g *Group) Review(ctx context.Context, id string, estimate Estimator) (*Rev
 	return review, nil
 }
 
+// binding returns, for each request of a replay, the money that the instance is to hold it to, or "" if that is not known.
+func (r *Review) binding() (money []string) {
+	if r.Verb != journal.Replay {
+		return nil
+	}
+	shown := map[journal.ID]string{}
+	for i := range r.Letters {
+		if letter := &r.Letters[i]; letter.Held.Unknown() == 0 {
+			shown[letter.ID] = letter.Held.InWords()
+		}
+	}
+	for _, request := range r.requests {
+		money = append(money, shown[request.To])
+	}
+	return money
+}
+
 func (g *Group) reviewLetters(ctx context.Context, review *Review, estimate Estimator) error {
 	// One that someone else has decided on counts too, since that request may yet be refused.
 	open := map[journal.ID]*Event{}

@@ -212,10 +212,13 @@ func TestTheApproverOfACorrectionSeesWhatItWouldPost(t *testing.T) {
 	assert.Len(t, env.FSCD.Items(), 1)
 }
 
-func TestNewIdentitiesWaitForASecondPerson(t *testing.T) {
-	t.Parallel()
-	env := harness.Start(t, kafkatest.Embedded(t))
-	clerk, controller := env.RequireApprovals()
+// amend has the source give other details for the premium of P1.
+func amend(env *harness.Env, oldAndNew ...string) {
+	env.IPM.Add("/policies/P1/editings/1", []byte(strings.NewReplacer(oldAndNew...).Replace(string(premium("P1").Details))))
+}
+
+// underNewPartner posts the premium of P1 with no reply, and makes it a dead letter that now has another partner.
+func underNewPartner(env *harness.Env) (letter string) {
 	var mended atomic.Bool
 	env.FSCD.OnCall(func(call fscdtest.Call) fscdtest.Fault {
 		if mended.Load() || call.Operation != fscdtest.CreateItems || len(call.Rows) == 0 {
@@ -228,9 +231,57 @@ func TestNewIdentitiesWaitForASecondPerson(t *testing.T) {
 	env.PublishLines(premium("P1"))
 	env.AwaitIdle()
 	mended.Store(true)
-	env.IPM.Add("/policies/P1/editings/1", []byte(strings.Replace(string(premium("P1").Details), "4711", "4712", 1)))
-	letter := deadLetters(env)[0].ID.String()
+	amend(env, "4711", "4712")
+	letter = deadLetters(env)[0].ID.String()
 	env.Call("dlq", "replay", letter)
+	return letter
+}
+
+func TestNewIdentitiesAreApprovedOnlyForWhatWasShown(t *testing.T) {
+	t.Parallel()
+	for name, since := range map[string][]string{"amount": {"4711", "4712", "1250.00", "9250.00"}, "partner": {"4711", "4713"}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			env := harness.Start(t, kafkatest.Embedded(t))
+			clerk, controller := env.RequireApprovals()
+			accept := []string{"dlq", "replay", underNewPartner(env), "--accept-new-identities", "--yes"}
+			id := clerk.Ask(accept...)
+			amend(env, since...)
+
+			assert.Regexp(t, `(?s)1250.00 EUR.*0000004712.*1 failed again`, controller.Call("approvals", "approve", id, "--yes").Stdout)
+			require.Len(t, env.FSCD.Items(), 1)
+
+			assert.Contains(t, controller.Approve(clerk.Ask(accept...)), since[len(since)-1])
+			assert.Len(t, env.FSCD.Items(), 2)
+		})
+	}
+}
+
+func TestAnApprovedReplayPostsOnlyTheMoneyThatWasShown(t *testing.T) {
+	t.Parallel()
+	env := harness.Start(t, kafkatest.Embedded(t))
+	clerk, controller := env.RequireApprovals()
+	adapter := env.Run()
+	importPremium(env, "P1")
+	adapter.Stop()
+	replay := []string{"dlq", "replay", "--all", "--yes"}
+	require.Contains(t, controller.Call("approvals", "approve", clerk.Ask(replay...), "--yes", "--no-wait").Stdout, "1250.00 EUR")
+	amend(env, "1250.00", "9250.00")
+
+	env.Run()
+	env.Eventually("the replay's outcome", func() bool { return len(deadLetters(env))+len(env.FSCD.Items()) > 0 })
+
+	require.Empty(t, env.FSCD.Items())
+	assert.Contains(t, deadLetters(env)[0].Error, "approved for 1250.00 EUR debit, and now maps to 9250.00 EUR debit")
+	assert.Contains(t, controller.Approve(clerk.Ask(replay...)), "9250.00 EUR")
+	assert.Len(t, env.FSCD.Items(), 1)
+}
+
+func TestNewIdentitiesWaitForASecondPerson(t *testing.T) {
+	t.Parallel()
+	env := harness.Start(t, kafkatest.Embedded(t))
+	clerk, controller := env.RequireApprovals()
+	letter := underNewPartner(env)
 
 	id := clerk.Ask("dlq", "replay", letter, "--accept-new-identities", "--yes")
 	require.Len(t, env.FSCD.Items(), 1)

@@ -46,7 +46,7 @@ func (e *Env) HeldRows() (held fscd.Totals) {
 	cfg, err := config.Load(e.ConfigFile(), app.Sections()...)
 	require.NoError(e.t, err)
 	require.NoError(e.t, app.HeldRows(e.t.Context(), app.Options{Config: cfg}, e.openGroup(), func(event app.HeldEvent) error {
-		if held.Merge(fscd.Held(event.Items)); event.Err != nil {
+		if held.Merge(event.Posting.Held()); event.Err != nil {
 			held.AddUnknown(1)
 		}
 		return nil

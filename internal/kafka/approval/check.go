@@ -12,7 +12,7 @@ import (
 )
 
 // Check sets the Denied of each request for a journal partition that needs an approval and has none. It gives the
-// others the order that was approved. An error is Kafka's, and leaves the requests undecided.
+// others the order and the money that were approved. An error is Kafka's, and leaves the requests undecided.
 func (g *Gate) Check(ctx context.Context, client sarama.Client, state *groupstate.State, partition journal.ID, requests []*journal.Request) error {
 	requests = slices.DeleteFunc(slices.Clone(requests), func(r *journal.Request) bool {
 		return r.Denied != "" || len(r.Overrides()) == 0 && r.ApprovedBy == ""
@@ -36,12 +36,12 @@ func (g *Gate) Check(ctx context.Context, client sarama.Client, state *groupstat
 	}
 	check := &check{policy: policy, state: state, replaced: subscription.Replaced, now: time.Now(), loaded: map[string]loaded{}}
 	for _, request := range requests {
-		order, denial := check.order(Request{Request: *request, To: partition})
+		order, money, denial := check.order(Request{Request: *request, To: partition})
 		if denial == nil && g.used.has(request.Ticket) {
 			denial = deny("its approval has been used already")
 		}
 		if denial == nil {
-			request.Order = order
+			request.Order, request.Approved = order, money
 		} else {
 			request.Denied, request.Verified, request.ApprovedBy = "not approved: "+denial.Error(), false, ""
 		}
@@ -63,9 +63,9 @@ type loaded struct {
 	denial   error
 }
 
-func (c *check) order(request Request) (journal.Order, error) {
+func (c *check) order(request Request) (order journal.Order, money string, denial error) {
 	if request.Verb == journal.Inject {
-		return request.Order, c.vouched(request)
+		return request.Order, "", c.vouched(request)
 	}
 	id, number := splitTicket(request.Ticket)
 	found, known := c.loaded[id]
@@ -74,14 +74,17 @@ func (c *check) order(request Request) (journal.Order, error) {
 		c.loaded[id] = found
 	}
 	if found.denial != nil {
-		return journal.Order{}, found.denial
+		return order, "", found.denial
 	}
 	if number < 0 || number >= len(found.requests) || !found.requests[number].Same(request) {
-		return journal.Order{}, deny("the approval %s is for something else", id)
+		return order, "", deny("the approval %s is for something else", id)
 	}
-	order := found.proposal.Order()
+	if shown := found.proposal.Answer.Money; number < len(shown) {
+		money = shown[number]
+	}
+	order = found.proposal.Order()
 	order.Ticket = request.Ticket
-	return order, nil
+	return order, money, nil
 }
 
 func (c *check) load(id string) (found loaded) {

@@ -207,12 +207,12 @@ func (p *Policy) MayApprove(ctx context.Context, proposal *Proposal) error {
 	return err
 }
 
-// Approve stores the approval of ctx's signer, and returns the proposal with it.
-func (p *Policy) Approve(ctx context.Context, state *groupstate.State, proposal *Proposal, why string) (*Proposal, error) {
+// Approve stores the approval of ctx's signer, and returns the proposal with it. The money is Signature.Money.
+func (p *Policy) Approve(ctx context.Context, state *groupstate.State, proposal *Proposal, why string, money ...string) (*Proposal, error) {
 	if err := p.MayApprove(ctx, proposal); err != nil {
 		return nil, err
 	}
-	approved, err := p.answer(ctx, state, approvedPrefix, toApprove, proposal.ID, why)
+	approved, err := p.answer(ctx, state, approvedPrefix, toApprove, proposal.ID, why, money...)
 	if err == nil && approved.Status(time.Now()) != Approved {
 		return nil, deny("this request has just been %s", approved.Status(time.Now()))
 	}
@@ -227,12 +227,12 @@ func (p *Policy) Refuse(ctx context.Context, state *groupstate.State, proposal *
 	return p.answer(ctx, state, refusedPrefix, toRefuse, proposal.ID, why)
 }
 
-func (p *Policy) answer(ctx context.Context, state *groupstate.State, prefix string, to purpose, id, why string) (*Proposal, error) {
+func (p *Policy) answer(ctx context.Context, state *groupstate.State, prefix string, to purpose, id, why string, money ...string) (*Proposal, error) {
 	signer, err := p.signer(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := groupstate.Put(ctx, state, prefix+id, signer.sign(to, id, why, time.Now())); err != nil {
+	if err := groupstate.Put(ctx, state, prefix+id, signer.sign(to, id, why, time.Now(), money...)); err != nil {
 		return nil, err
 	}
 	return p.Load(state, id)

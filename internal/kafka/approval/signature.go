@@ -75,15 +75,17 @@ func (p Person) Is(other Person) bool {
 type Signature struct {
 	Person
 
+	// Money is, for the approval of a replay, what the approver saw for each request, or "" where that was not known.
+	Money []string  `json:"money,omitempty"`
 	Why   string    `json:"why,omitempty"`
 	At    time.Time `json:"at"`
 	Key   PublicKey `json:"key"`
 	Proof []byte    `json:"proof,omitempty"`
 }
 
-func (s Signer) sign(to purpose, subject, why string, at time.Time) Signature {
+func (s Signer) sign(to purpose, subject, why string, at time.Time, money ...string) Signature {
 	// Valid UTF-8, because JSON would change anything else on its way through Kafka.
-	signature := Signature{Person: Person{valid(s.name), valid(s.account)}, Why: valid(why), At: at.UTC(), Key: s.PublicKey()}
+	signature := Signature{Person: Person{valid(s.name), valid(s.account)}, Money: money, Why: valid(why), At: at.UTC(), Key: s.PublicKey()}
 	signature.Proof = ed25519.Sign(s.key, signature.message(to, subject))
 	return signature
 }
@@ -91,7 +93,7 @@ func (s Signer) sign(to purpose, subject, why string, at time.Time) Signature {
 func valid(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
 func (s Signature) message(to purpose, subject string) []byte {
-	message, _ := json.Marshal([]string{"fscd-adapter approvals 1", string(to), subject, s.Who, s.Account, s.Why, s.At.UTC().Format(time.RFC3339Nano)})
+	message, _ := json.Marshal(append([]string{"fscd-adapter approvals 1", string(to), subject, s.Who, s.Account, s.Why, s.At.UTC().Format(time.RFC3339Nano)}, s.Money...))
 	return message
 }
 

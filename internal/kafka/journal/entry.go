@@ -56,6 +56,8 @@ type Status struct {
 	Memo   string `json:"memo,omitempty"`
 	// Held is the money that the event has yet to post, or nil while nobody has looked.
 	Held *fscd.Totals `json:"held,omitempty"`
+	// Mapped is set if Held is what the event was last mapped to, and not what was last sent. It is that posting's MoneyDigest.
+	Mapped string `json:"mapped,omitempty"`
 	// Estimated is the mapping's version if Held is an estimate, and not what an attempt has found.
 	Estimated string `json:"estimated,omitempty"`
 	// Late says that later events of the key may have been delivered already.
@@ -76,6 +78,8 @@ type Status struct {
 	Requested time.Time `json:"requested,omitzero"`
 	// Released is the digest of the failure.Release that an operator has given.
 	Released string `json:"released,omitempty"`
+	// Approved is the Request.Approved of the latest replay.
+	Approved string `json:"approved,omitempty"`
 	// Omitted says that the record was too large to copy: value and headers are
 	// only in the source topic.
 	Omitted bool `json:"omitted,omitempty"`

@@ -78,6 +78,9 @@ type Request struct {
 	Plan *Plan `json:"plan,omitempty"`
 	// Voucher is a service's signature of an Inject, under four eyes.
 	Voucher []byte `json:"voucher,omitempty"`
+	// Approved is the money that the approver of a Replay saw, as Totals.InWords gives it, if that was known.
+	// The owner takes it from the approval, so it is not stored here.
+	Approved string `json:"-"`
 	// Denied is why the owner will not carry the request out. It is the owner's own finding, and never stored.
 	Denied string `json:"-"`
 }

@@ -32,23 +32,42 @@ func (t *Table) Add(origin Origin, item fscd.Row) error {
 	return t.enter(origin, item, (*fscd.Totals).Add)
 }
 
+// AddTotals counts money that has no rows, such as that of steps. Its fields are empty.
+func (t *Table) AddTotals(origin Origin, money fscd.Totals) error {
+	if money.IsZero() {
+		return nil
+	}
+	group, err := t.groupOf(origin, nil)
+	if err == nil {
+		group.Merge(money)
+	}
+	return err
+}
+
 func (t *Table) enter(origin Origin, item fscd.Row, count func(*fscd.Totals, fscd.Amount)) error {
 	amount, err := item.Amount()
 	if err != nil {
 		return err
 	}
+	group, err := t.groupOf(origin, item)
+	if err == nil {
+		count(group, amount)
+	}
+	return err
+}
+
+func (t *Table) groupOf(origin Origin, item fscd.Row) (*fscd.Totals, error) {
 	key := t.By.Key(t.Period, origin, item)
 	if t.groups[key] == nil {
 		if len(t.groups) == MaxGroups {
-			return ErrTooManyGroups
+			return nil, ErrTooManyGroups
 		}
 		if t.groups == nil {
 			t.groups = map[string]*fscd.Totals{}
 		}
 		t.groups[key] = new(fscd.Totals)
 	}
-	count(t.groups[key], amount)
-	return nil
+	return t.groups[key], nil
 }
 
 // Book counts a booking whose Difference is known. A change takes the item out as it was and puts it in
