@@ -127,6 +127,10 @@ func (s *Share) take(record *kafka.Record, entry *Entry, since time.Time) {
 				s.posted[of].keyText = string(event.Key)
 			}
 		}
+		if !position.Imported() {
+			// The period may begin with a copy, and have the original only later, from an earlier repost.
+			s.posted[of].Position = min(s.posted[of].Position, position)
+		}
 		s.posted[of].stamp, s.posted[of].partition, s.posted[of].offset = entry.Stamp, record.Partition, record.Offset
 		if entry.IsErased() {
 			s.posted[of].erased = event
@@ -144,7 +148,7 @@ func (s *Share) place() {
 			lastLate[event.key] = max(lastLate[event.key], event.posted)
 		}
 	}
-	used, lastImported := map[journal.Position]bool{}, map[string]journal.Position{}
+	used, lastImported := map[journal.Position]*Posting{}, map[string]journal.Position{}
 	for _, event := range slices.SortedFunc(maps.Values(s.posted), func(a, b *Posting) int {
 		return cmp.Or(cmp.Compare(a.first, b.first), cmp.Compare(a.Position, b.Position))
 	}) {
@@ -155,17 +159,21 @@ func (s *Share) place() {
 			s.Erased = append(s.Erased, *event.erased)
 			continue
 		}
-		if used[event.Position] || event.Position.Imported() || event.posted <= lastLate[event.key] {
+		other := used[event.Position]
+		if other != nil && !event.Position.Imported() && other.isRecord(event.key, event.time) {
+			continue // A former owner and the new one both took the record for new.
+		}
+		if other != nil || event.Position.Imported() || event.posted <= lastLate[event.key] {
 			event.Position = journal.ImportedAt(event.Position.Offset())
 			if last, known := lastImported[event.key]; known {
 				event.Position = max(event.Position, last+1)
 			}
-			for used[event.Position] || s.heldByAnother(event) {
+			for used[event.Position] != nil || s.heldByAnother(event) {
 				event.Position++
 			}
 			lastImported[event.key] = event.Position
 		}
-		used[event.Position] = true
+		used[event.Position] = event
 		if s.discards[discard{event.discard.digest, event.Position}] > event.stamp {
 			continue // It has no id, and was discarded at the position that an earlier repost gave it.
 		}
@@ -180,5 +188,10 @@ func (s *Share) place() {
 
 func (s *Share) heldByAnother(event *Posting) bool {
 	key, at, found := s.Holder(event.Position)
-	return found && (key != event.key || at.UnixMilli() != event.time.UnixMilli())
+	return found && !event.isRecord(key, at)
+}
+
+// isRecord tells the event's own record from another at its position.
+func (p *Posting) isRecord(key string, at time.Time) bool {
+	return key == p.key && at.UnixMilli() == p.time.UnixMilli()
 }

@@ -86,6 +86,20 @@ func TestARepostSelectsByWhenAnEventWasPosted(t *testing.T) {
 	assert.Equal(t, []journal.Span{{From: 1, To: 3}, {From: 4, To: 6}, {From: 7, To: 10}}, finished)
 }
 
+func TestARepostKeepsAKeysOrderHoweverOftenItsEventsWerePosted(t *testing.T) {
+	r := newReposting(t)
+	r.write(1, "a1", 1, Posted)
+	r.write(1, "a2", 2, Posted)
+	r.write(1, "a2", 2, Posted, func(entry *Entry) { entry.Event.First++ }) // by an owner that missed the other's entry
+	r.write(1, "b1", 9, Posted)                                             // a copy
+	r.write(2, "b1", 3, Posted)                                             // an earlier repost
+	r.write(2, "b2", 4, Posted)
+
+	ids, _ := r.repost(0, time.Time{}, map[journal.Position]string{})
+
+	assert.Equal(t, map[journal.Position]string{1: "a1", 2: "a2", 3: "b1", 4: "b2"}, ids)
+}
+
 func TestARepostsMoneyIncludesThatOfSteps(t *testing.T) {
 	r := newReposting(t)
 	r.write(3, "a1", 0, Posted, func(entry *Entry) {
