@@ -3,6 +3,7 @@ package test
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -54,7 +55,10 @@ const changeRoute = `routes:
         PMEND: ${event.PMEND}
 `
 
-var policyholder = regexp.MustCompile(`("policyholder":\s*"?)\d+`)
+var (
+	policyholder = regexp.MustCompile(`("policyholder":\s*"?)\d+`)
+	unpaused     = regexp.MustCompile(`fscd_adapter_paused\{.*\} 0`)
+)
 
 func (c *chaos) startChanges() {
 	c.backupAt = time.Now()
@@ -149,17 +153,46 @@ func (c *chaos) publishExtras(what string, extras []extra) {
 func (c *chaos) restore() {
 	c.awaitRunning()
 	c.MustCall("pause", "--reason", "restore")
+	for _, adapter := range c.adapters {
+		c.Eventually("each adapter to see the pause", func() bool {
+			_, metrics := adapter.Get("/metrics")
+			return !unpaused.MatchString(metrics)
+		})
+	}
 	c.Eventually("the calls to end", func() bool {
 		before := c.FSCD.Stats().Calls
 		time.Sleep(time.Second)
 		return c.FSCD.Stats().Calls == before
 	})
+	c.checkOrder()
 	c.publishNext(faultEvents) // The sources go on meanwhile.
 	c.FSCD.Restore(c.backup)
 	c.t.Logf("%s: SAP is restored", time.Now().UTC().Format(time.StampMilli))
 	c.MustCall("repost", "--from", c.backupAt.Add(-time.Second).UTC().Format(time.RFC3339), "--reason", "restore", "--yes", "--no-wait")
 	c.MustCall("resume")
 	c.backup, c.backupAt = c.FSCD.Mark(), time.Now()
+}
+
+// checkOrder requires that no item has overtaken one of its key so far. A restore would wipe out the evidence.
+func (c *chaos) checkOrder() {
+	places := map[fscd.Identity]int{}
+	for place, item := range c.FSCD.Items() {
+		places[item.Identity()] = place
+	}
+	latest := map[[2]string]int{}
+	for _, event := range c.events {
+		key := [2]string{event.Topic, event.Key}
+		earlier := latest[key]
+		for _, item := range event.Items() {
+			place, posted := places[item.Identity()]
+			if !posted && !c.discarding[c.ids[event.ID]] {
+				place = math.MaxInt
+			}
+			if latest[key] = max(latest[key], place); posted && place < earlier {
+				c.fail(fmt.Errorf("item %v of %s has overtaken an earlier event's", item.Identity(), event.Path))
+			}
+		}
+	}
 }
 
 // checkChanges requires each item to be as its latest finished change left it. It returns how many extras are not finished.

@@ -23,7 +23,6 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/fscd"
 	"github.com/fscd-adapter/fscd-adapter/fscd/fscdtest"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/journal"
-	"github.com/fscd-adapter/fscd-adapter/internal/kafka/ledger"
 	"github.com/fscd-adapter/fscd-adapter/internal/ops"
 	"github.com/fscd-adapter/fscd-adapter/internal/sim"
 	"github.com/fscd-adapter/fscd-adapter/test/harness"
@@ -382,14 +381,12 @@ func (c *chaos) check() {
 	}
 	expected := func(event sourcetest.Event) bool { return finished(c.ids[event.ID], event.Key) }
 
-	entries := ledgertest.Entries(c.t, c.Broker, c.Consumer.Base)
 	if err := sourcetest.CheckFSCD(creations{c.FSCD}, c.events, expected); err != nil {
-		c.explain(err, entries)
-		require.NoError(c.t, err)
+		c.fail(err)
 	}
 	waiting -= c.checkChanges(finished)
 	c.checkHeld(finished, discarded)
-	require.NoError(c.t, ledgertest.Check(c.FSCD.ItemLog(), entries))
+	require.NoError(c.t, ledgertest.Check(c.FSCD.ItemLog(), ledgertest.Entries(c.t, c.Broker, c.Consumer.Base)))
 	ledgertest.CheckTotals(c.t, c.MustCall, c.FSCD.Items())
 	posted := len(slices.DeleteFunc(slices.Clone(c.events), func(e sourcetest.Event) bool { return !expected(e) }))
 	require.Equal(c.t, len(c.events), posted+len(held)+waiting+len(discarded), "every event is posted, dead, waiting or discarded")
@@ -398,10 +395,10 @@ func (c *chaos) check() {
 		*chaosSeed, len(c.events), posted, c.FSCD.ItemCount(), len(held), waiting, len(discarded), c.done, c.describeStalls())
 }
 
-// explain logs what the ledger and FS-CD have of the keys that an error names, since a long run cannot be repeated exactly.
-func (c *chaos) explain(err error, entries []*ledger.Entry) {
+// fail also logs what the ledger and FS-CD have of the keys that an error names, since a long run cannot be repeated exactly.
+func (c *chaos) fail(err error) {
 	findings := err.Error()
-	for _, e := range entries {
+	for _, e := range ledgertest.Entries(c.t, c.Broker, c.Consumer.Base) {
 		if strings.Contains(findings, "/"+string(e.Event.Key)+"/") {
 			c.t.Logf("ledger: %s %s, event %s at %s:%d:%d: %s, repeat %t, %+v",
 				e.At.Format(time.StampMilli), e.Event.Key, e.Event.ID, e.Event.Topic, e.Event.Partition, e.Event.Offset, e.Outcome, e.Repeat, e.Results)
@@ -412,4 +409,5 @@ func (c *chaos) explain(err error, entries []*ledger.Entry) {
 			c.t.Logf("FS-CD: %s %v", write.At.UTC().Format(time.StampMilli), write.Row.Identity())
 		}
 	}
+	c.t.Fatal(err)
 }
