@@ -46,16 +46,16 @@ func (m *machine) finish(j *Job, done int, err error, now time.Time) {
 }
 
 func (m *machine) succeed(s *slot, now time.Time) {
-	result := Posted
+	result, outcome, detail := Posted, journal.Posted, ""
 	if s.live.event.Report.Ignored {
-		result = Ignored
+		result, outcome, detail = Ignored, journal.Ignored, "the event is ignored, so nothing was sent"
 	}
 	if !s.lane.isParked(s) {
 		s.lane.remove(s)
 		m.finishUnparked(s, result, now)
 		return
 	}
-	records := append(m.outcome(s, result, nil, now), m.concludeReplay(s, journal.Posted, "", now)...)
+	records := append(m.outcome(s, result, nil, now), m.concludeReplay(s, outcome, detail, now)...)
 	m.retire(s, journal.Done, records)
 }
 

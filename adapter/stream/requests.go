@@ -167,9 +167,6 @@ func (m *machine) concludeReplay(s *slot, outcome journal.Outcome, detail string
 	request := s.retryState.replay
 	s.retryState.replay = nil
 	action := journal.Action{Outcome: outcome, Detail: detail, Key: clip(s.retryState.key, messageWidth), EventID: clip(s.live.event.Report.EventID, messageWidth)}
-	if action.Ignored = outcome == journal.Posted && s.live.event.Report.Ignored; action.Ignored {
-		action.Detail = "the mapping ignores this event, so nothing was sent"
-	}
 	return m.conclude(request, action, now)
 }
 

@@ -175,7 +175,7 @@ func (g *Group) followLine(l *line) followed {
 		return followed{line: l, result: ResultSuperseded}
 	case l.outcome == journal.Started:
 		return followed{line: l, result: ResultUnknown}
-	case l.ignored:
+	case l.outcome == journal.Ignored:
 		return followed{line: l, result: ResultIgnored}
 	case l.outcome == journal.Posted:
 		return followed{line: l, result: ResultPosted}

@@ -144,14 +144,14 @@ func (b *batch) collect(ctx context.Context) (err error) {
 			return err
 		}
 		b.ended[i], b.count = true, b.count+action.Count
-		switch {
-		case action.Ignored:
+		switch action.Outcome {
+		case journal.Ignored:
 			b.progress.Ignored++
-		case action.Outcome == journal.Posted:
+		case journal.Posted:
 			b.progress.Posted++
-		case action.Outcome == journal.FailedAgain:
+		case journal.FailedAgain:
 			b.progress.fail(b.ids[i], action.Key, action.Detail)
-		case action.Outcome == journal.Superseded:
+		case journal.Superseded:
 			b.progress.Superseded++
 		default:
 			b.progress.Applied++

@@ -38,8 +38,6 @@ type Action struct {
 	Count int `json:"count,omitempty"`
 	// Corrected is the payload that a replay brought in place of the source's.
 	Corrected string `json:"corrected,omitempty"`
-	// Ignored says that a replay went through without a posting, because the mapping now ignores its event.
-	Ignored bool `json:"ignored,omitempty"`
 	// NewIdentities says that a replay was allowed to post under other identities than an earlier attempt.
 	NewIdentities bool `json:"newIdentities,omitempty"`
 	// Released is, in words, the money that a replay was allowed to post although the mapping's require stops it.
@@ -98,7 +96,7 @@ func actionOf(stored *journal.Action) Action {
 		Order: stored.Order, Verb: stored.Verb, Outcome: stored.Outcome, Ended: stored.Ended.UTC(),
 		Event: subject(stored.Verb, stored.Event), Key: stored.Key, EventID: stored.EventID,
 		Detail: describePartition(stored.Verb, stored.Event, stored.Detail), Count: stored.Count, Corrected: string(stored.Corrected),
-		NewIdentities: stored.NewIdentities, Released: stored.Released, Ignored: stored.Ignored,
+		NewIdentities: stored.NewIdentities, Released: stored.Released,
 	}
 	if stored.Verb == journal.Discard && stored.Outcome == journal.Applied && stored.Event != nil {
 		action.Held = moneyOf(stored.Event.Consumer, stored.Held)
@@ -193,12 +191,10 @@ type line struct {
 	outcome        journal.Outcome
 	who, key       string
 	// action is the ActionID. words are the reason, and the detail of what concerns no event, such as a paused topic.
-	action, words      string
-	corrected, ignored bool
-	original           journal.Original
+	action, words string
+	corrected     bool
+	original      journal.Original
 }
-
-func (l *line) tookEffect() bool { return l.outcome == journal.Posted || l.outcome == journal.Applied }
 
 func newHistoryIndex(topic string) *historyIndex { return &historyIndex{tail: newTail(topic, 0)} }
 
@@ -224,7 +220,7 @@ func (h *historyIndex) add(record *kafka.Record, original journal.Original) erro
 	added := line{
 		stored: record.Offset, original: original, millis: action.Ended.UnixMilli(), key: action.Key, corrected: action.Corrected != nil,
 		verb: shared(action.Verb), outcome: shared(action.Outcome), who: shared(action.Who),
-		action: shared(ActionID(action.Ticket)), words: shared(action.Why), ignored: action.Ignored,
+		action: shared(ActionID(action.Ticket)), words: shared(action.Why),
 	}
 	if id := action.Event; id != nil {
 		added.id = journal.ID{Consumer: shared(id.Consumer), Topic: shared(id.Topic), Partition: id.Partition, Position: id.Position}

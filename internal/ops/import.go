@@ -115,7 +115,7 @@ func (m *importer) prepare(ctx context.Context) (partitions int32, err error) {
 func (g *Group) importedBefore(replayedSince time.Time) map[origin]fingerprint {
 	known := map[origin]fingerprint{}
 	for _, line := range g.history.lines {
-		if !line.id.Position.Imported() || line.id.Consumer != "" || !line.tookEffect() {
+		if !line.id.Position.Imported() || line.id.Consumer != "" || !line.outcome.TookEffect() {
 			continue
 		}
 		if line.verb == journal.Replay && !replayedSince.IsZero() && line.millis >= replayedSince.UnixMilli() {

@@ -178,7 +178,7 @@ func (g *Group) countRecorded(ctx context.Context, plan *Plan) error {
 	}
 	corrected := map[journal.ID]bool{}
 	for line := range g.history.matching(HistoryFilter{Verb: journal.Replay}) {
-		if line.corrected && line.tookEffect() && time.UnixMilli(line.millis).After(g.replaced(line.id)) {
+		if line.corrected && line.outcome.TookEffect() && time.UnixMilli(line.millis).After(g.replaced(line.id)) {
 			corrected[line.id] = true
 		}
 	}

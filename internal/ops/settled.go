@@ -29,7 +29,7 @@ func (g *Group) Settled(ctx context.Context, id journal.ID) (settled Settled, er
 		}
 		settled = Settled{ID: id, History: past.Actions}
 		for i, action := range past.Actions {
-			if settled.Key = action.Key; action.Outcome == journal.Posted || action.Verb == journal.Discard && action.Outcome == journal.Applied {
+			if settled.Key = action.Key; action.Outcome.Finished() || action.Verb == journal.Discard && action.Outcome == journal.Applied {
 				settled.By = &past.Actions[i]
 				break
 			}

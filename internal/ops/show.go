@@ -150,7 +150,7 @@ func (detail *Detail) setPayload(value []byte) {
 // fate says what became of an event that is not parked, and whether the history knows it.
 func (g *Group) fate(id journal.ID) (message string, known bool) {
 	for line := range g.history.matching(HistoryFilter{Event: &id}) {
-		if done := map[journal.Verb]string{journal.Replay: "replayed", journal.Discard: "discarded"}[line.verb]; done != "" && line.tookEffect() {
+		if done := map[journal.Verb]string{journal.Replay: "replayed", journal.Discard: "discarded"}[line.verb]; done != "" && line.outcome.TookEffect() {
 			at := time.UnixMilli(line.millis).UTC()
 			message = fmt.Sprintf("%s was %s by %s at %s", id, done, line.who, at.Format(time.RFC3339))
 			if at.Before(g.replaced(id)) {

@@ -183,7 +183,7 @@ func (g *Group) findImported(plan *Plan) {
 	parts, ids := plan.byID(), map[journal.ID]bool{}
 	for line := range g.history.matching(HistoryFilter{Verb: journal.Replay, Key: plan.repost.Key, Since: plan.repost.From}) {
 		part := parts.of(line.id)
-		if part == nil || !line.id.Position.Imported() || !line.tookEffect() {
+		if part == nil || !line.id.Position.Imported() || !line.outcome.TookEffect() {
 			continue
 		}
 		if _, parked := slices.BinarySearch(part.parked, line.id.Position); !parked && !journal.Covers(part.share.Finished, int64(line.id.Position)) {
@@ -213,7 +213,7 @@ func (p planned) of(id journal.ID) *PlannedPartition {
 // covering returns nil for an action that had no effect, or whose event lies outside the plan's offsets or in an earlier log.
 func (p planned) covering(action *line) *PlannedPartition {
 	part := p.of(action.id)
-	if part == nil || !action.tookEffect() || !part.covers(action.id.Position) || time.UnixMilli(action.millis).Before(part.share.Replaced) {
+	if part == nil || !action.outcome.TookEffect() || !part.covers(action.id.Position) || time.UnixMilli(action.millis).Before(part.share.Replaced) {
 		return nil
 	}
 	return part

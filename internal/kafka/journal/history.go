@@ -15,8 +15,10 @@ type Outcome string
 
 // The outcomes of a request.
 const (
-	// Posted is a replay that went through.
+	// Posted is a replay that was delivered.
 	Posted Outcome = "posted"
+	// Ignored is a replay that sent nothing, as when the mapping now ignores its event.
+	Ignored Outcome = "ignored"
 	// FailedAgain is a replay that is a dead letter again.
 	FailedAgain Outcome = "failed"
 	// Applied is any other request that took effect, and a replay that now
@@ -27,6 +29,12 @@ const (
 	// Started is an erasure before its first change. Another line follows when it is complete.
 	Started Outcome = "started"
 )
+
+// Finished reports whether the outcome is that of a replay whose event needs no more work.
+func (o Outcome) Finished() bool { return o == Posted || o == Ignored }
+
+// TookEffect reports whether a request with this outcome was carried out.
+func (o Outcome) TookEffect() bool { return o.Finished() || o == Applied }
 
 // Action is one line of the history.
 type Action struct {
@@ -51,8 +59,6 @@ type Action struct {
 	Count int `json:"count,omitempty"`
 	// Corrected is the value that a replay brought in place of the source's, whatever its outcome.
 	Corrected []byte `json:"corrected,omitempty"`
-	// Ignored says that a replay went through without a posting, because the mapping now ignores its event.
-	Ignored bool `json:"ignored,omitempty"`
 	// NewIdentities says that a replay was allowed to post under other identities than an earlier attempt.
 	NewIdentities bool `json:"newIdentities,omitempty"`
 	// Released is, in words, the money that a replay was allowed to post although the mapping's require stops it.

@@ -173,6 +173,7 @@ func TestAReplayOfWhatTheMappingNowIgnoresIsNotCalledPosted(t *testing.T) {
 	require.Zero(t, replay.Pending)
 	action := "/actions/" + replay.Action
 	require.Equal(t, map[ops.Result]int{ops.ResultIgnored: 1}, get[ops.ActionStatus](s, action).Results)
+	require.EqualValues(t, "ignored", get[ops.History](s, "/history").Actions[0].Outcome)
 	for _, path := range []string{action, "/history", "/dead-letters/" + ids[0]} {
 		_, _, page := s.fetch(s.viewer, "GET "+path, "")
 		require.Contains(t, string(page), "nothing was sent", path)

@@ -516,7 +516,7 @@ components:
           required: [verb, outcome]
           properties:
             verb: *verb
-            outcome: {type: string, enum: [pending, started, posted, failed, applied, superseded]}
+            outcome: {type: string, enum: [pending, started, posted, ignored, failed, applied, superseded]}
             ended: *time
             event: *id
             key: *text
@@ -526,7 +526,6 @@ components:
             held: *money
             corrected: *text
             newIdentities: *flag
-            ignored: {type: boolean, description: "A replay went through without a posting, because the mapping now ignores its event"}
             released: *text
     Limit:
       type: object

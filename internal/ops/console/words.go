@@ -120,11 +120,8 @@ func appliedBadge(verb journal.Verb) badge {
 }
 
 func outcomeBadge(action ops.Action) badge {
-	if action.Ignored {
-		return badge{"Ignored", "plain"}
-	}
 	return cmp.Or(map[journal.Outcome]badge{
-		journal.Posted: {"Posted", "good"}, journal.Applied: appliedBadge(action.Verb),
+		journal.Posted: {"Posted", "good"}, journal.Ignored: {"Ignored", "plain"}, journal.Applied: appliedBadge(action.Verb),
 		journal.FailedAgain: {"Failed again", "bad"}, journal.Superseded: {"No effect", "plain"}, ops.Pending: {"Pending", "info"},
 		journal.Started: {"Started", "plain"},
 	}[action.Outcome], badge{string(action.Outcome), "plain"})

@@ -41,7 +41,7 @@ func (p *Plan) readHistory(ctx context.Context) (*history, error) {
 	}
 	h.whole = !p.lost(topic)
 	return h, journal.ReadHistory(ctx, p.client, p.consumer(""), func(action *journal.Action) {
-		if h.erasures.Add(action); action.Outcome == journal.Applied || action.Outcome == journal.Posted {
+		if h.erasures.Add(action); action.Outcome.TookEffect() {
 			h.add(action)
 		}
 	})
@@ -70,7 +70,7 @@ func markerOf(action *journal.Action) journal.State {
 	switch {
 	case action.Verb == journal.Discard:
 		return journal.Discarded
-	case action.Corrected != nil && action.Outcome == journal.Posted:
+	case action.Corrected != nil && action.Outcome.Finished():
 		return journal.Done // The source has only the unreadable value, which the ledger cannot know as posted.
 	}
 	return ""

@@ -97,8 +97,6 @@ func Actions(out io.Writer, format output.Format, actions []ops.Action) error {
 		verb, outcome, detail := string(a.Verb), string(a.Outcome), a.Detail
 		if a.Verb == journal.Replay && a.Outcome == journal.Applied {
 			outcome = "told to wait"
-		} else if a.Ignored {
-			outcome = "ignored"
 		}
 		switch {
 		case a.Verb == journal.Inject && a.Event != nil && a.Event.Position.Imported():

@@ -108,10 +108,12 @@ func TestACauseListsItsErrorsAndAReplayThatWaitsSaysSo(t *testing.T) {
 
 func TestTheHistoryDoesNotCallAnIgnoredReplayPosted(t *testing.T) {
 	t.Parallel()
-	var out strings.Builder
+	for _, format := range []output.Format{output.AsTable, output.AsCSV, output.AsJSON} {
+		var out strings.Builder
 
-	require.NoError(t, terminal.Actions(&out, output.AsTable, []ops.Action{{Verb: journal.Replay, Outcome: journal.Posted, Ignored: true}}))
+		require.NoError(t, terminal.Actions(&out, format, []ops.Action{{Verb: journal.Replay, Outcome: journal.Ignored}}))
 
-	assert.Contains(t, out.String(), "ignored")
-	assert.NotContains(t, out.String(), "posted")
+		assert.Contains(t, out.String(), "ignored")
+		assert.NotContains(t, out.String(), "posted")
+	}
 }
