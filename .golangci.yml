@@ -88,7 +88,7 @@ linters:
           files:
             - "${config-path}/config/**"
             - "${config-path}/adapter/{failure,stream,wire}/**"
-            - "${config-path}/internal/{blob,breaker,httpclient,kafka,output,secret,sim/simhttp,tlsconfig,yamlfile}/**"
+            - "${config-path}/internal/{blob,breaker,httpclient,kafka,output,secret,sim/simhttp,tlsconfig,watchdog,yamlfile}/**"
             - "!${config-path}/internal/kafka/{ledger,limits}/**"
             - "!${config-path}/config/limits.go"
             - "!$test"
@@ -104,6 +104,7 @@ linters:
             - github.com/fscd-adapter/fscd-adapter/internal/output
             - github.com/fscd-adapter/fscd-adapter/internal/secret
             - github.com/fscd-adapter/fscd-adapter/internal/tlsconfig
+            - github.com/fscd-adapter/fscd-adapter/internal/watchdog
             - github.com/fscd-adapter/fscd-adapter/internal/yamlfile
           deny:
             - {pkg: github.com/fscd-adapter/fscd-adapter/, desc: the engine and the leaves import only leaves}

@@ -16,6 +16,7 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/approval"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/groupstate"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/journal"
+	"github.com/fscd-adapter/fscd-adapter/internal/watchdog"
 )
 
 // Options configure an Engine. Kafka and Retry must have passed the config package's checks.
@@ -61,7 +62,7 @@ type Engine struct {
 	working atomic.Int32
 	// committing keeps commits in order, also one that has outlived its session.
 	committing sync.Mutex
-	deadlines  deadlines
+	steps      watchdog.Watchdog
 	estimating estimating
 	// handoverTimeout is how long the group waits for this member in a rebalance.
 	handoverTimeout time.Duration

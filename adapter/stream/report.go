@@ -96,7 +96,7 @@ func (r *reporter) run(ctx context.Context, shared *groupstate.State) {
 			continue
 		}
 		wait = time.Second
-		done := r.engine.deadlines.expect("the wait for a partition's lock", r.engine.lockTimeout)
+		done := r.engine.steps.Expect("the wait for a partition's lock", r.engine.lockTimeout)
 		report := r.engine.Report()
 		done()
 		if last.At.IsZero() {

@@ -156,7 +156,7 @@ func (s *session) ConsumeClaim(group sarama.ConsumerGroupSession, claim sarama.C
 	ended := make(chan struct{})
 	defer close(ended)
 	context.AfterFunc(group.Context(), func() {
-		defer s.engine.deadlines.expect(fmt.Sprintf("the handover of %s partition %d", claim.Topic(), claim.Partition()), s.engine.handoverTimeout)()
+		defer s.engine.steps.Expect(fmt.Sprintf("the handover of %s partition %d", claim.Topic(), claim.Partition()), s.engine.handoverTimeout)()
 		<-ended
 	})
 	p := newPartition(group.Context(), s, claim.Topic(), claim.Partition())

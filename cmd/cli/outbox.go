@@ -51,6 +51,7 @@ func (a *program) runOutboxRelay(cmd *cobra.Command, _ []string) error {
 	return a.serveBeside(cmd.Context(), cfg, log, func(ctx context.Context, srv *server.Server) error {
 		relay := outbox.NewRelay(outbox.Options{Outbox: *cfg.Outbox, Kafka: cfg.Kafka, Log: log, Metrics: srv.Metrics()})
 		srv.SetReady(relay.Ready)
+		srv.SetHealth(relay.Health)
 		return relay.Run(ctx)
 	})
 }

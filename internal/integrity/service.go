@@ -21,6 +21,7 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/groupstate"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/journal"
 	"github.com/fscd-adapter/fscd-adapter/internal/outbox"
+	"github.com/fscd-adapter/fscd-adapter/internal/watchdog"
 	"github.com/fscd-adapter/fscd-adapter/mapping"
 )
 
@@ -56,8 +57,10 @@ func (o *Options) topics() []string {
 type Service struct {
 	options Options
 	metrics *metrics
-	tasks   *watchdog
-	ready   atomic.Bool
+	tasks   watchdog.Watchdog
+	// hangLimit is well beyond the time-out of any one call to Kafka, the database or the lake.
+	hangLimit time.Duration
+	ready     atomic.Bool
 	// proven says that every witness has once worked as configured.
 	proven atomic.Bool
 }
@@ -65,14 +68,14 @@ type Service struct {
 // New returns a service. It connects to nothing yet.
 func New(options Options) *Service {
 	options.Approvals = cmp.Or(options.Approvals, &approval.Gate{})
-	return &Service{options: options, metrics: newMetrics(options.Metrics), tasks: newWatchdog(hangLimit)}
+	return &Service{options: options, metrics: newMetrics(options.Metrics), hangLimit: 10 * time.Minute}
 }
 
 // Ready reports whether the service stands by, or leads with every witness started.
 func (s *Service) Ready() bool { return s.ready.Load() }
 
 // Health returns an error if a witness or the check hangs, which only a restart mends. An outage is none.
-func (s *Service) Health() error { return s.tasks.overdue() }
+func (s *Service) Health() error { return s.tasks.Health() }
 
 // Run works until ctx ends. It sits out outages, and returns an error only if it cannot start as configured.
 func (s *Service) Run(ctx context.Context) error {

@@ -52,7 +52,7 @@ func newTerm(s *Service, client sarama.Client, acknowledge func(map[string][]int
 	identifier := receipt.ByMapping(o.Mapping)
 	witnesses := &witness.Witnesses{
 		Lake: o.Lake, Client: client, Kafka: o.Kafka, Topics: o.topics, Identifier: identifier, Log: o.Log,
-		Acknowledge: acknowledge, Retained: s.metrics.setRetained, Alive: func(name lake.Witness) { s.tasks.working(witnessTask(name)) },
+		Acknowledge: acknowledge, Retained: s.metrics.setRetained, Alive: func(name lake.Witness) { s.tasks.Renew(witnessTask(name)) },
 	}
 	t := &term{
 		Service: s, groupState: groupstate.New(client, o.Kafka.Group), ended: make(chan lake.Witness, 64), worked: map[lake.Witness]bool{},
@@ -100,9 +100,9 @@ func (t *term) witness(ctx context.Context, name lake.Witness) error {
 		if name == lake.Receipts {
 			next = next.Add(min(interval/4, maxReceiptsLag))
 		}
-		t.tasks.working(witnessTask(name))
+		done := t.tasks.Expect(witnessTask(name), t.hangLimit)
 		rows, err := t.rounds[name](ctx)
-		t.tasks.idle(witnessTask(name))
+		done()
 		t.metrics.countWitnessed(name, rows)
 		switch {
 		case ctx.Err() != nil:
@@ -157,8 +157,7 @@ func (t *term) awaitRounds(ctx context.Context) bool {
 }
 
 func (t *term) check(ctx context.Context) error {
-	t.tasks.working("the check")
-	defer t.tasks.idle("the check")
+	defer t.tasks.Expect("the check", t.hangLimit)()
 	// The check needs only the lake, so it goes on while Kafka is away.
 	approved := t.storeApproved(ctx)
 	result, err := check.Run(ctx, t.options.Lake, t.options.Outbox != nil, t.options.Ledger.Zone())

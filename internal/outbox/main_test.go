@@ -109,6 +109,10 @@ func (s *site) awaitUnpublished(count int) {
 // relay runs a relay in this process until stop is called or the test ends.
 func (s *site) relay() (relay *Relay, stop func()) {
 	relay = NewRelay(s.options)
+	return relay, s.run(relay)
+}
+
+func (s *site) run(relay *Relay) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
 	go func() {
@@ -117,7 +121,7 @@ func (s *site) relay() (relay *Relay, stop func()) {
 	}()
 	stop = func() { cancel(); <-done }
 	s.t.Cleanup(stop)
-	return relay, stop
+	return stop
 }
 
 func (s *site) relayProcess() *os.Process {

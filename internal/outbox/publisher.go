@@ -35,6 +35,8 @@ type publisher struct {
 	session *Session
 	// headers gives the headers of a row's record. It may be nil.
 	headers func(Row) []kafka.Header
+	// alive is told of each step, since a batch with many refused rows takes long.
+	alive func()
 }
 
 // openPublisher returns a publisher that closes when lifetime ends.
@@ -45,7 +47,7 @@ func openPublisher(lifetime context.Context, cfg config.Kafka, transactionalID s
 	if err != nil {
 		return nil, err
 	}
-	return &publisher{producer: producer, session: session}, nil
+	return &publisher{producer: producer, session: session, alive: func() {}}, nil
 }
 
 func (p *publisher) close() { p.producer.Close() }
@@ -98,6 +100,7 @@ func (p *publisher) foresee(rows []Row) (map[string]refusal, error) {
 	for _, row := range rows {
 		fault, asked := topics[row.Topic]
 		if !asked && !slices.Contains(writable, row.Topic) {
+			p.alive()
 			if _, fault = kafka.Partitions(p.producer.Client, row.Topic); fault != nil && !rowsFault(fault) {
 				return nil, fault
 			}
@@ -143,6 +146,7 @@ func (p *publisher) transact(ctx context.Context, rows []Row, suspects map[strin
 		return nil, err
 	}
 	for len(rows) > 0 {
+		p.alive()
 		chunk := nextChunk(rows, suspects)
 		rows = rows[len(chunk):]
 		err := ctx.Err()

@@ -12,12 +12,14 @@ import (
 
 	"github.com/fscd-adapter/fscd-adapter/config"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+	"github.com/fscd-adapter/fscd-adapter/internal/watchdog"
 )
 
 const (
 	standbyPoll  = 250 * time.Millisecond
 	firstBackoff = 100 * time.Millisecond
 	lastBackoff  = 2 * time.Second
+	relayStep    = "the outbox relay"
 )
 
 // Options configure a Relay.
@@ -34,17 +36,26 @@ type Relay struct {
 	options Options
 	metrics *metrics
 	ready   atomic.Bool
+	steps   watchdog.Watchdog
+	// hangLimit is well beyond the time-outs of the few calls between two signs of life.
+	hangLimit time.Duration
 	// started says that the table was once found as configured.
 	started bool
 }
 
 // NewRelay returns a relay. It connects to nothing yet.
 func NewRelay(options Options) *Relay {
-	return &Relay{options: options, metrics: newMetrics(options.Metrics)}
+	return &Relay{options: options, metrics: newMetrics(options.Metrics), hangLimit: 10*time.Minute + options.Outbox.Poll}
 }
 
 // Ready reports whether the relay publishes or stands by.
 func (r *Relay) Ready() bool { return r.ready.Load() }
+
+// Health returns an error if the relay hangs, which only a restart mends: its session
+// lives on meanwhile, so no other relay gets the turn. An outage is no hang.
+func (r *Relay) Health() error { return r.steps.Health() }
+
+func (r *Relay) alive() { r.steps.Renew(relayStep) }
 
 // Run publishes until ctx ends. It sits out outages of the database and of
 // Kafka, and returns an error only if it cannot start as configured.
@@ -72,6 +83,7 @@ func (r *Relay) Run(ctx context.Context) error {
 // serve waits for the turn and publishes until anything fails. Giving up the
 // turn then lets a relay with better connections take it.
 func (r *Relay) serve(ctx context.Context) error {
+	defer r.steps.Expect(relayStep, r.hangLimit)()
 	session, err := Connect(ctx, r.options.Outbox)
 	if err != nil {
 		return err
@@ -92,6 +104,7 @@ func (r *Relay) serve(ctx context.Context) error {
 		return err
 	}
 	defer publisher.close()
+	publisher.alive = r.alive
 	r.ready.Store(true)
 	r.options.Log.Info("outbox relay is publishing", zap.String("table", session.Table.Name))
 	r.metrics.active.Set(1)
@@ -101,6 +114,7 @@ func (r *Relay) serve(ctx context.Context) error {
 
 func (r *Relay) awaitTurn(ctx context.Context, session *Session) error {
 	for {
+		r.alive()
 		if taken, err := session.takeTurn(ctx); taken || err != nil {
 			return err
 		}

@@ -37,6 +37,7 @@ func (t *turn) run(ctx context.Context) error {
 	// A shutdown between Kafka's commit and the mark would publish the batch twice.
 	lasting := context.WithoutCancel(ctx)
 	for ctx.Err() == nil {
+		t.publisher.alive()
 		var rest time.Duration
 		// Rows are read under the lock too. A recovery could otherwise publish one with
 		// its successors meanwhile, and the key would end on the relay's copy of the old row.

@@ -6,11 +6,9 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
 	"github.com/fscd-adapter/fscd-adapter/internal/blob"
@@ -18,21 +16,6 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/mapping"
 	"github.com/fscd-adapter/fscd-adapter/test/kafkatest"
 )
-
-func TestOnlySilenceAtWorkIsAHang(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		tasks := newWatchdog(hangLimit)
-		tasks.working("the check")
-		tasks.idle("the check")
-		for range 3 {
-			tasks.working("the kafka witness")
-			time.Sleep(hangLimit)
-			require.NoError(t, tasks.overdue())
-		}
-		time.Sleep(time.Second)
-		assert.EqualError(t, tasks.overdue(), "the kafka witness of the integrity service has hung for 10m1s")
-	})
-}
 
 // deadMount hangs on the files with a prefix until it is let go, and then fails.
 type deadMount struct {
@@ -64,7 +47,7 @@ func TestHealthFailsWhileTheLakeHangsAndNotWhileItFails(t *testing.T) {
 			mount := &deadMount{Store: opened.Store, prefix: prefix, letGo: make(chan struct{})}
 			opened.Store, opened.Config.Interval = mount, 200*time.Millisecond
 			service := New(Options{Lake: opened, Kafka: kafkatest.Embedded(t).Config(), Mapping: mapping.Default, Log: zap.NewNop()})
-			service.tasks.limit = 500 * time.Millisecond
+			service.hangLimit = 500 * time.Millisecond
 			ended := make(chan error)
 			go func() { ended <- service.Run(t.Context()) }()
 			t.Cleanup(func() { assert.NoError(t, <-ended) })
