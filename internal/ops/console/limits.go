@@ -100,6 +100,11 @@ type backlogPage struct {
 // Chooses reports whether the page is about a part of the backlog.
 func (p backlogPage) Chooses() bool { return p.Choice != limits.Choice{} }
 
+// HasRoom reports whether the limits would let the whole backlog pass, as after a change of the mapping.
+func (p backlogPage) HasRoom() bool {
+	return !slices.ContainsFunc(p.Reading.Outlook.Needs, func(need ops.Need) bool { return need.Lacks != "" })
+}
+
 // Again is the address of a new reading.
 func (p backlogPage) Again() string {
 	return "/limits/backlog?" + backlogQuery{Topic: p.Topic, Choice: p.Choice}.Values().Encode()

@@ -115,6 +115,34 @@ func TestALimitTripsAndAnOperatorSetsAsideGrantsAndReleases(t *testing.T) {
 	assert.Len(t, s.FSCD.Items(), 3)
 }
 
+func TestATopicThatALimitHasPausedIsResumedOnlyOnceItsBacklogHasRoom(t *testing.T) {
+	t.Parallel()
+	s := startLimited(t)
+	s.pay("C1", 5000)
+	s.awaitStop()
+	b := browsertest.Open(t, s.url)
+
+	b.LogIn(s.operator, "/")
+	assert.Zero(t, b.Count(`a[href^="/resume"]`))
+	b.Click("#topics a", "Limit")
+	b.See("#needs", "Grant 4,000.00")
+	assert.Zero(t, b.Count(`a[href^="/resume"]`))
+	b.Visit("/resume")
+	b.See(".notice.warn", "A limit has paused")
+	assert.Zero(t, b.Count("[name=lift]"))
+	b.Fits("resume-limit")
+
+	s.pay("C1", 50) // The source corrects the details.
+	b.Click(".notice.warn a", "See what waits")
+	b.See("#room", "room for all of it")
+	b.Fits("backlog-room")
+	b.Click("#room a", "Resume")
+	b.Write("ICS has corrected the amount")
+	b.Click("button", "Resume")
+	s.AwaitIdle()
+	assert.Len(t, s.FSCD.Items(), 1)
+}
+
 func TestABacklogInManyCurrenciesFitsAndIsRankedAndChosenByCurrency(t *testing.T) {
 	t.Parallel()
 	s := startLimited(t)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/journal"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka/limits"
 	"github.com/fscd-adapter/fscd-adapter/internal/ops"
 )
 
@@ -48,6 +49,8 @@ type pausePage struct {
 	pauseTarget
 
 	Pauses []ops.Pause
+	// Limited are the pauses of limits, which come back at once when they are lifted without room.
+	Limited []ops.Pause
 }
 
 // Asked reports whether the address names a pause. A link to the whole group's leaves those of single topics alone.
@@ -65,7 +68,15 @@ func askPause(verb journal.Verb) pageFunc {
 			return page{}, err
 		}
 		presence, err := v.group.Presence(ctx)
-		return page{Template: string(verb), Title: verbName(verb), Section: "overview", Data: pausePage{target, presence.Pauses}}, err
+		data := pausePage{pauseTarget: target}
+		for _, pause := range presence.Pauses {
+			if verb == journal.Resume && pause.Ticket == limits.PauseTicket(pause.Topic) && !slices.Contains(target.tickets, pause.Ticket) {
+				data.Limited = append(data.Limited, pause)
+			} else {
+				data.Pauses = append(data.Pauses, pause)
+			}
+		}
+		return page{Template: string(verb), Title: verbName(verb), Section: "overview", Data: data}, err
 	}
 }
 

@@ -26,6 +26,18 @@ func (v visit) situation(ctx context.Context) *situation {
 	return situationOf(status)
 }
 
+// LimitOn returns the finding of the limit that has paused a topic, or nil.
+func (p page) LimitOn(topic string) *ops.Finding {
+	if p.Situation != nil {
+		for _, finding := range p.Situation.Health.Findings {
+			if finding.Kind == ops.LimitReached && finding.Topic == topic {
+				return &finding
+			}
+		}
+	}
+	return nil
+}
+
 // shownFinding is what the template "finding" takes.
 type shownFinding struct {
 	ops.Finding
