@@ -44,7 +44,7 @@ func (l *Logins) KeepDraft(w http.ResponseWriter, r *http.Request, draft Draft) 
 	if len(value) > maxDraftCookie {
 		return false
 	}
-	l.setCookie(w, draftCookie(r), value, draftLifetime)
+	l.setCookie(w, r, draftCookie(r), value, draftLifetime)
 	return true
 }
 
@@ -64,7 +64,7 @@ func (l *Logins) Draft(r *http.Request) (draft Draft, found bool) {
 func (l *Logins) TakeDraft(w http.ResponseWriter, r *http.Request) Draft {
 	draft, found := l.Draft(r)
 	if found {
-		l.removeCookie(w, draftCookie(r))
+		l.removeCookie(w, r, draftCookie(r))
 	}
 	return draft
 }

@@ -35,8 +35,8 @@ type attempt struct {
 }
 
 // Begin starts the authorization code flow, and returns where to send the browser. It needs HasOIDC.
-func (l *Logins) Begin(ctx context.Context, w http.ResponseWriter, next string) (string, error) {
-	_, client, err := l.provider.discover(ctx)
+func (l *Logins) Begin(w http.ResponseWriter, r *http.Request, next string) (string, error) {
+	_, client, err := l.provider.discover(r.Context())
 	if err != nil {
 		return "", err
 	}
@@ -45,7 +45,7 @@ func (l *Logins) Begin(ctx context.Context, w http.ResponseWriter, next string) 
 	if err != nil {
 		return "", err
 	}
-	l.setCookie(w, attemptCookie, cookie, attemptLifetime)
+	l.setCookie(w, r, attemptCookie, cookie, attemptLifetime)
 	return client.AuthCodeURL(begun.State, oidc.Nonce(begun.Nonce), oauth2.S256ChallengeOption(begun.Verifier)), nil
 }
 
@@ -56,7 +56,7 @@ func (l *Logins) Finish(w http.ResponseWriter, r *http.Request) (user User, next
 	if !ok || answer.Get("state") != begun.State {
 		return User{}, "", ErrStaleAttempt
 	}
-	l.removeCookie(w, attemptCookie)
+	l.removeCookie(w, r, attemptCookie)
 	if refusal := answer.Get("error"); refusal != "" {
 		return User{}, "", fmt.Errorf("the provider answered %.100q: %.300q", refusal, answer.Get("error_description"))
 	}
@@ -67,8 +67,8 @@ func (l *Logins) Finish(w http.ResponseWriter, r *http.Request) (user User, next
 	if err != nil {
 		return user, "", err
 	}
-	l.removeCookie(w, tokenCookie)
-	l.setCookie(w, sessionCookie, cookie, l.lifetime)
+	l.removeCookie(w, r, tokenCookie)
+	l.setCookie(w, r, sessionCookie, cookie, l.lifetime)
 	return user, begun.Next, nil
 }
 

@@ -1,8 +1,10 @@
 package login
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -15,8 +17,13 @@ const (
 	attemptCookie = "fscd_attempt"
 )
 
-// ErrUnknownToken is a token that the configuration does not list.
-var ErrUnknownToken = errors.New("this token is not valid")
+var (
+	// ErrUnknownToken is a token that the configuration does not list.
+	ErrUnknownToken = errors.New("this token is not valid")
+	// ErrPlainHTTP is a login from a page that the browser has loaded over the network without TLS.
+	ErrPlainHTTP = errors.New("a login needs https beyond localhost, since others could read it on the network; " +
+		"have this token replaced, and http.tls or a proxy that ends TLS set up")
+)
 
 // Logins are the ways in that one configuration allows. With none, nobody gets in.
 type Logins struct {
@@ -75,20 +82,23 @@ func (l *Logins) holder(token string) (User, bool) {
 
 // WithToken logs a browser in. Its cookie holds the token itself, so it works
 // on every instance and ends as soon as the token leaves the configuration.
-func (l *Logins) WithToken(w http.ResponseWriter, token string) (User, error) {
+func (l *Logins) WithToken(w http.ResponseWriter, r *http.Request, token string) (User, error) {
+	if page := originOf(r); page.Scheme == "http" && !config.IsLoopbackHost(page.Hostname()) {
+		return User{}, ErrPlainHTTP
+	}
 	user, ok := l.holder(token)
 	if !ok {
 		return User{}, ErrUnknownToken
 	}
-	l.removeCookie(w, sessionCookie)
-	l.setCookie(w, tokenCookie, strings.TrimSpace(token), l.lifetime)
+	l.removeCookie(w, r, sessionCookie)
+	l.setCookie(w, r, tokenCookie, strings.TrimSpace(token), l.lifetime)
 	return user, nil
 }
 
 // Logout makes the browser forget its login.
-func (l *Logins) Logout(w http.ResponseWriter) {
-	l.removeCookie(w, sessionCookie)
-	l.removeCookie(w, tokenCookie)
+func (l *Logins) Logout(w http.ResponseWriter, r *http.Request) {
+	l.removeCookie(w, r, sessionCookie)
+	l.removeCookie(w, r, tokenCookie)
 }
 
 // cookieName has a prefix over TLS that keeps a neighbouring host from planting a login of its own.
@@ -107,14 +117,21 @@ func (l *Logins) cookie(r *http.Request, name string) string {
 	return cookie.Value
 }
 
-func (l *Logins) setCookie(w http.ResponseWriter, name, value string, lifetime time.Duration) {
+// originOf returns the origin of the page whose form was sent, or an empty URL. Where a
+// proxy ends TLS, only the browser knows whether it has used it.
+func originOf(r *http.Request) *url.URL {
+	origin, _ := url.Parse(r.Header.Get("Origin"))
+	return cmp.Or(origin, &url.URL{})
+}
+
+func (l *Logins) setCookie(w http.ResponseWriter, r *http.Request, name, value string, lifetime time.Duration) {
 	http.SetCookie(w, &http.Cookie{
 		Name: l.cookieName(name), Value: value, Path: "/", MaxAge: int(lifetime.Seconds()),
 		// Strict would drop the cookie on the way back from the provider, and on a link in an alert.
-		HttpOnly: true, Secure: l.secure, SameSite: http.SameSiteLaxMode,
+		HttpOnly: true, Secure: l.secure || originOf(r).Scheme == "https", SameSite: http.SameSiteLaxMode,
 	})
 }
 
-func (l *Logins) removeCookie(w http.ResponseWriter, name string) {
-	l.setCookie(w, name, "", -time.Second)
+func (l *Logins) removeCookie(w http.ResponseWriter, r *http.Request, name string) {
+	l.setCookie(w, r, name, "", -time.Second)
 }

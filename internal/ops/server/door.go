@@ -40,12 +40,12 @@ type door struct {
 
 func (s *Server) routeLogin() {
 	s.Handle("POST /logout", login.Viewer, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		s.logins.Logout(w)
+		s.logins.Logout(w, r)
 		http.Redirect(w, r, "/", http.StatusSeeOther)
 	}))
 	s.open.HandleFunc("GET /login", func(w http.ResponseWriter, r *http.Request) {
 		if token := r.FormValue("token"); token != "" && s.loginLinks.Load() {
-			user, err := s.logins.WithToken(w, token)
+			user, err := s.logins.WithToken(w, r, token)
 			s.admit(w, r, user, "/", err)
 		} else if _, loggedIn := s.logins.Identify(r); loggedIn {
 			http.Redirect(w, r, "/", http.StatusSeeOther)
@@ -55,13 +55,13 @@ func (s *Server) routeLogin() {
 	})
 	if s.logins.HasTokens() {
 		s.open.HandleFunc("POST /login", func(w http.ResponseWriter, r *http.Request) {
-			user, err := s.logins.WithToken(w, r.PostFormValue("token"))
+			user, err := s.logins.WithToken(w, r, r.PostFormValue("token"))
 			s.admit(w, r, user, r.PostFormValue("next"), err)
 		})
 	}
 	if s.logins.HasOIDC() {
 		s.open.HandleFunc("GET /login/start", func(w http.ResponseWriter, r *http.Request) {
-			target, err := s.logins.Begin(r.Context(), w, localPath(r.FormValue("next")))
+			target, err := s.logins.Begin(w, r, localPath(r.FormValue("next")))
 			if err != nil {
 				s.admit(w, r, login.User{}, "", err)
 				return
@@ -92,7 +92,7 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request, user login.User, 
 	s.log.Warn("login refused", zap.String("user", user.Name), zap.String("from", r.RemoteAddr), zap.Error(err))
 	// Other errors describe the site's provider, which is not for strangers to read.
 	problem := "the login through your provider did not work; the adapter's log says why"
-	if errors.Is(err, login.ErrUnknownToken) || errors.Is(err, login.ErrStaleAttempt) || errors.Is(err, login.ErrNoRole) {
+	if errors.Is(err, login.ErrUnknownToken) || errors.Is(err, login.ErrPlainHTTP) || errors.Is(err, login.ErrStaleAttempt) || errors.Is(err, login.ErrNoRole) {
 		problem = err.Error()
 	}
 	s.refuse(w, r, http.StatusUnauthorized, problem)

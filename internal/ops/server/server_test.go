@@ -141,6 +141,25 @@ func TestTLSServesItsCertificateAndSecuresCookies(t *testing.T) {
 	require.Regexp(t, `^__Host-fscd_token=.*; Secure`, s.logIn(s.viewer, "/").header.Values("Set-Cookie")[1])
 }
 
+func TestBehindAProxyALoginNeverTravelsWithoutTLS(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	logInFrom := func(origin string) reply {
+		return s.call("POST /login", "token="+s.viewer, "Content-Type", "application/x-www-form-urlencoded", "Origin", origin, "Sec-Fetch-Site", "same-origin")
+	}
+
+	require.Regexp(t, `^fscd_token=fscd_.*; Secure`, logInFrom("https://fscd.example.com").header.Values("Set-Cookie")[1])
+
+	for _, local := range []string{"http://localhost:8080", "http://127.0.0.1:8080", "http://[::1]:8080"} {
+		require.NotContains(t, logInFrom(local).header.Values("Set-Cookie")[1], "Secure", local)
+	}
+
+	refused := logInFrom("http://fscd.example.com:8080")
+	require.Equal(t, http.StatusUnauthorized, refused.status)
+	require.Contains(t, refused.body, "a login needs https")
+	require.Empty(t, refused.header.Values("Set-Cookie"))
+}
+
 func TestOnlyAServiceBesideTheAdapterMovesOffTheAdaptersPort(t *testing.T) {
 	t.Parallel()
 	adapter := start(t)
