@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -27,13 +28,57 @@ from pyiceberg.table import StaticTable
 rows = StaticTable.from_metadata(sys.argv[1]).scan().to_arrow().to_pylist()
 print(json.dumps([{name: str(value) for name, value in row.items() if value is not None} for row in rows]))`
 
-func TestPostingsAreWhatFSCDHoldsAfterCopiesAndARepost(t *testing.T) {
+// pyIceberg returns what reads the postings of a folder of tables.
+func pyIceberg(t *testing.T) func(tables string) []map[string]string {
 	python := os.Getenv("FSCD_TEST_PYICEBERG")
 	if python == "" {
 		const advice = "export FSCD_TEST_PYICEBERG=$(test/services/pyiceberg.sh start)"
 		require.NotEqual(t, "true", os.Getenv("CI"), advice)
 		t.Skip(advice)
 	}
+	return func(tables string) (rows []map[string]string) {
+		reader := exec.CommandContext(t.Context(), python, "-c", readPostings, filepath.Join(tables, "postings"))
+		reader.Stderr = t.Output()
+		output, err := reader.Output()
+		require.NoError(t, err)
+		require.NoError(t, json.Unmarshal(output, &rows))
+		return rows
+	}
+}
+
+func TestTheCommandThatTheDemoPrintsMakesTablesOfItsPostings(t *testing.T) {
+	t.Parallel()
+	postings := pyIceberg(t)
+	demo := harness.Spawn(t, []string{"demo", "--serve"})
+	var printed []string
+	kafkatest.Eventually(t, "the command", func() bool {
+		printed = regexp.MustCompile(`tables in (.+) up to date:\n  fscd-lake (.+)\n`).FindStringSubmatch(demo.Stderr())
+		return printed != nil
+	})
+	tables, arguments := printed[1], strings.Fields(printed[2])
+	kafkatest.Eventually(t, "a posting in the lake", func() (posted bool) {
+		opened := laketest.At(t, filepath.Dir(tables))
+		progress, err := opened.Progress(t.Context(), lake.Receipts)
+		require.NoError(t, err)
+		require.NoError(t, lake.Read(t.Context(), opened, lake.Receipts, lake.Span{Through: progress.Stored}, func(row *lake.Receipt) error {
+			posted = posted || row.Result == "posted" && len(row.Items) > 0
+			return nil
+		}))
+		return posted
+	})
+
+	once := command()
+	once.SetArgs(arguments)
+	require.NoError(t, once.ExecuteContext(t.Context()))
+
+	assert.NotEmpty(t, postings(tables))
+	require.Zero(t, demo.Stop().Code)
+	assert.NoDirExists(t, tables)
+}
+
+func TestPostingsAreWhatFSCDHoldsAfterCopiesAndARepost(t *testing.T) {
+	t.Parallel()
+	postings := pyIceberg(t)
 	env, folder := harness.Start(t, kafkatest.Real(t)), t.TempDir()
 	env.Set("integrity", fmt.Sprintf("{lake: %q, interval: 200ms}", folder))
 	env.Run()
@@ -58,12 +103,8 @@ func TestPostingsAreWhatFSCDHoldsAfterCopiesAndARepost(t *testing.T) {
 	env.Publish(events[20:]...)
 	update()
 
-	reader := exec.CommandContext(t.Context(), python, "-c", readPostings, filepath.Join(folder, "tables/postings"))
-	reader.Stderr = t.Output()
-	output, err := reader.Output()
-	require.NoError(t, err)
-	var got, want []map[string]string
-	require.NoError(t, json.Unmarshal(output, &got))
+	got := postings(filepath.Join(folder, "tables"))
+	var want []map[string]string
 	for _, row := range got {
 		for _, own := range []string{"topic", "event_key", "event_id", "posted_at", "seen_at", "mapping", "ledger_id", "row_key"} {
 			require.NotEmpty(t, row[own], own)

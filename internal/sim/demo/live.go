@@ -8,6 +8,7 @@ import (
 	"math"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -71,7 +72,7 @@ func (l *Live) Run(ctx context.Context, story io.Writer) error {
 	parts.Go(func() error { return l.traffic(running) })
 	parts.Go(func() error { return l.outages(running, story) })
 	parts.Go(func() error { return l.flood(running, story) })
-	parts.Go(func() error { return l.witness(running) })
+	parts.Go(func() error { return l.witness(running, story) })
 	if err := parts.Wait(); ctx.Err() == nil {
 		return err
 	}
@@ -144,14 +145,20 @@ func (l *Live) outages(ctx context.Context, story io.Writer) error {
 }
 
 // witness runs the integrity service until ctx ends, with its lake in a folder that it then removes.
-func (l *Live) witness(ctx context.Context) error {
+func (l *Live) witness(ctx context.Context, story io.Writer) error {
 	folder, err := os.MkdirTemp("", "fscd-adapter-demo")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(folder)
 	cfg, settings := l.demo.Config, *l.demo.Config.Integrity
-	settings.Lake = folder
+	settings.Lake = filepath.Join(folder, "lake")
+	file := filepath.Join(folder, "config.yaml")
+	if err := os.WriteFile(file, []byte("integrity: {lake: lake}\n"), 0o600); err != nil {
+		return err
+	}
+	fmt.Fprintf(story, "While the demo runs, this brings its Iceberg tables in %s up to date:\n  fscd-lake --once --config %s\n",
+		filepath.Join(settings.Lake, "tables"), file)
 	opened, err := lake.Open(settings, cfg.S3)
 	if err != nil {
 		return err
