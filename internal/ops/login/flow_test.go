@@ -40,7 +40,7 @@ func nextRequest(reply *httptest.ResponseRecorder, target string) *http.Request 
 func throughProvider(t *testing.T, logins *login.Logins) *http.Request {
 	t.Helper()
 	reply := httptest.NewRecorder()
-	target, err := logins.Begin(t.Context(), reply, "/history")
+	target, err := logins.Begin(reply, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/login/start", nil), "/history")
 	require.NoError(t, err)
 	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	answer, err := client.Get(target)
@@ -145,7 +145,7 @@ func TestProviderThatIsDownDoesNotStopTheStart(t *testing.T) {
 	provider := logintest.Start(t, nil)
 	provider.Close()
 
-	_, err := instance(t, provider.Config()).Begin(t.Context(), httptest.NewRecorder(), "/")
+	_, err := instance(t, provider.Config()).Begin(httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/login/start", nil), "/")
 
 	require.ErrorContains(t, err, "discovery at "+provider.URL)
 }
