@@ -105,6 +105,22 @@ func TestDeadLetterKeepsTheRecordAndGathersNoHeaders(t *testing.T) {
 	}
 }
 
+func TestDeadLetterComesBackFromItsCopyAsLateOnlyIfItWas(t *testing.T) {
+	t.Parallel()
+	for _, want := range []struct {
+		position Position
+		late     bool
+	}{{7, false}, {ImportedAt(7), false}, {ImportedAt(7), true}} {
+		entry := Entry{Position: want.position, Event: event, Status: Status{State: Dead, Late: want.late}}
+		copied := entry.DeadLetter(Consumer{Base: "g"}, ID{Topic: "t", Position: want.position})
+
+		_, back, ours := FromDeadLetter(&copied)
+
+		require.True(t, ours)
+		require.Equal(t, want.late, back.Status.Late, want)
+	}
+}
+
 func TestIDsThatAreNotOnesAreRefused(t *testing.T) {
 	t.Parallel()
 	for _, text := range []string{"", "t:1", ":1:2", "t:-1:2", "t:1:-2", "t:1:i", "a:b:c:1:2", "t:1:4611686018427387904"} {

@@ -47,6 +47,11 @@ func (e *Entry) DeadLetter(consumer Consumer, id ID) kafka.Record {
 	add("code", last.Code)
 	add("error", last.Error)
 	add("attempts", strconv.Itoa(e.Status.Attempts))
+	if id.Position.Imported() && !e.Status.Late {
+		// Such an id is taken for late, and a late event writes no insurance object. But one that `recover` has
+		// moved from a lost topic is still in order, and so is an import with its objects.
+		add("late", "false")
+	}
 	if e.Status.Recorded {
 		add("recorded", "the value is the ledger's entry that a repost sent, not the source's event")
 	}
@@ -69,7 +74,8 @@ func FromDeadLetter(record *kafka.Record) (ID, Entry, bool) {
 		Position: id.Position, Event: kafka.Record{Time: produced, Key: record.Key, Value: record.Value},
 		Status: Status{
 			State: Dead, Version: 1, Attempts: attempts, EventID: header("event-id"), Omitted: header("omitted") != "",
-			Digest: header("digest"), Key: header("key"), Late: id.Position.Imported(), Recorded: header("recorded") != "",
+			Digest: header("digest"), Key: header("key"), Recorded: header("recorded") != "",
+			Late:     id.Position.Imported() && header("late") != "false",
 			Failures: []Failure{{At: record.Time.UTC(), Reason: failure.Reason(header("reason")), Code: header("code"), Error: header("error")}},
 		},
 	}
