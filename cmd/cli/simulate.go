@@ -97,6 +97,9 @@ func (a *program) simulate(ctx context.Context, f simulateFlags) (err error) {
 	}
 	defer world.Close()
 	if err := world.Check(lines); err != nil {
+		if f.input == "" {
+			return fmt.Errorf("--events makes events only for the default mapping's topics; give your own with --input: %w", err)
+		}
 		return err
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(f.Host, strconv.Itoa(f.controlPort)))
