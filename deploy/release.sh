@@ -20,7 +20,7 @@ mkdir -p "$out" "$stage/common/completion"
 # A fixed time, owner and order give the same archive for the same commit.
 made=${SOURCE_DATE_EPOCH:-$(git -C "$root" log -1 --format=%ct)}
 
-(cd "$root" && git ls-files -z 'README*' 'LICENSE*' docs deploy internal/ops/console/openapi.yaml ':!*.go' | xargs -0 cp --parents --target-directory "$stage/common")
+(cd "$root" && git ls-files -z 'README*' 'CHANGELOG*' 'LICENSE*' docs deploy internal/ops/console/openapi.yaml ':!*.go' | xargs -0 cp --parents --target-directory "$stage/common")
 GOOS='' GOARCH='' "$root/deploy/build.sh" "$version" "$stage/host"
 for shell in bash zsh fish powershell; do
 	"$stage/host" completion $shell >"$stage/common/completion/fscd-adapter.$shell"

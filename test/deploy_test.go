@@ -150,7 +150,7 @@ func TestBinaryOfAReleaseArchiveIsStaticAndRunsTheDemoInAnEmptyFolder(t *testing
 		// A release takes only tracked files, and a source archive has no repository.
 		environment = append(environment, "GIT_DIR="+t.TempDir(), "GIT_WORK_TREE=.", "SOURCE_DATE_EPOCH=1700000000")
 		in("..", "git", "init", "--quiet")
-		in("..", "git", "add", "README.md", "docs", "deploy")
+		in("..", "git", "add", "README.md", "CHANGELOG.md", "docs", "deploy")
 	}
 	in("..", "deploy/release.sh", "v1.2.3", dist)
 	require.Equal(t, name+".tar.gz: OK\n", in(dist, "sha256sum", "--check", "SHA256SUMS"))
@@ -163,6 +163,7 @@ func TestBinaryOfAReleaseArchiveIsStaticAndRunsTheDemoInAnEmptyFolder(t *testing
 	require.Nil(t, program.Section(".interp"), "the image has no loader")
 	require.Contains(t, string(readFile(t, filepath.Join(dist, name, "completion/fscd-adapter.bash"))), "complete -o")
 	require.FileExists(t, filepath.Join(dist, name, "deploy/systemd/fscd-adapter.service"))
+	require.FileExists(t, filepath.Join(dist, name, "CHANGELOG.md"), "it has the upgrade steps")
 
 	empty := t.TempDir()
 	require.Contains(t, in(empty, binary, "version"), "v1.2.3")
