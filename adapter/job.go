@@ -23,7 +23,7 @@ type job struct {
 	rules *rules
 	// events are the first of the Job's. The rest come back in another job.
 	events []event
-	// room is what the first event begins with. If it has waited for that, it goes alone.
+	// room is the first event's share of the memory budget. If the event had to wait for it, the job takes no other.
 	room claim
 
 	// mu guards what follows while details are read.
@@ -91,7 +91,7 @@ func (a *Adapter) begin(jobs []*job) {
 	}
 	for _, j := range jobs {
 		if j.ready < len(j.events) && j.events[j.ready].err == nil {
-			j.ready++ // the ledger has made its route needless
+			j.ready++ // it failed to route, but its rows come from the ledger
 		}
 		a.readDetails(j)
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/ledger"
 )
 
-// settle records what a finished call means for each of its events, and routes their jobs on.
+// settle records what a finished call means for each of its events, and queues their jobs for their next calls.
 func (p *Poster) settle(c *call) {
 	if c.err == nil {
 		c.queue.size.answered(len(c.rows), c.took)
