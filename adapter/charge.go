@@ -27,7 +27,8 @@ func historiesOf(ctx context.Context, from *ledger.Ledger, events []*event) ([][
 	var items []ledger.ItemRef
 	for _, e := range events {
 		for _, item := range e.posting.Items {
-			items = append(items, ledger.ItemRef{Identity: item.Identity()})
+			// Nearly every creation is new. One that was recorded long ago, by another event, then counts again.
+			items = append(items, ledger.ItemRef{Identity: item.Identity(), Recent: !item.IsChange()})
 		}
 	}
 	all, err := from.ItemHistories(ctx, items)

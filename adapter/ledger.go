@@ -115,6 +115,23 @@ func (l *gatedLedger) maintain(ctx context.Context) {
 	}
 }
 
+// slowReads is the ledger.ReadsPerThousand from which a billing run may no longer fill the gateway's calls.
+const slowReads = 250
+
+// archive moves the index's older part to Kafka until ctx ends.
+func (l *gatedLedger) archive(ctx context.Context) {
+	for round, failures := 0, 0; kafka.Sleep(ctx, time.Second) == nil; round++ {
+		if err := l.Archive(ctx); err == nil {
+			failures = 0
+		} else if failures++; failures%60 == 0 {
+			l.log.Warn("the older part of the ledger's index cannot be stored, and posting stops when ledger.index_mib is full", zap.Error(err))
+		}
+		if reads := l.ReadsPerThousand(); round%3600 == 60 && reads > slowReads {
+			l.log.Warn("ledger.index_mib is too small for the ledger, which slows new events: raise it", zap.Int("reads_per_1000_events", reads))
+		}
+	}
+}
+
 func (l *gatedLedger) state() groupstate.System {
 	state := l.gate.State()
 	state.Reach = l.Reach().UTC()

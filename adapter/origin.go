@@ -52,7 +52,7 @@ func placeOf(e *stream.Event) (happened time.Time, older []string) {
 // knowsNewer reports whether the ledger has all that is newer than a late event.
 func (a *Adapter) knowsNewer(e *stream.Event) bool {
 	happened, _ := placeOf(e)
-	return !happened.IsZero() && a.ledger.Indexes(happened)
+	return !happened.IsZero() && a.ledger.Keeps(happened)
 }
 
 // describe is originOf for any outcome. No job has routed an event that only waits.

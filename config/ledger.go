@@ -9,7 +9,7 @@ import (
 type Ledger struct {
 	// Retention is how long the entries on a new ledger topic last.
 	Retention time.Duration `mapstructure:"retention" default:"120d"`
-	// IndexMiB bounds the index by which an instance recognises what was sent before.
+	// IndexMiB bounds the part in memory of the index by which an instance recognises what was sent before.
 	IndexMiB int `mapstructure:"index_mib" default:"96"`
 	// TimeZone says where the days of totals begin.
 	TimeZone string `mapstructure:"time_zone" default:"UTC"`

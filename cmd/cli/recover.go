@@ -56,7 +56,7 @@ func (a *program) recoverGroup(ctx context.Context, c *recoverCall) error {
 	if err != nil {
 		return err
 	}
-	c.options.Kafka, c.options.Ledger = cfg.Kafka, cfg.Ledger
+	c.options.Kafka = cfg.Kafka
 	if c.options.Sources, err = configuredSources(cfg); err != nil {
 		return err
 	}

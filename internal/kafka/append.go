@@ -16,10 +16,16 @@ import (
 // Sarama's producer cannot serve here: it divides records among batches as it
 // likes, so a failure could leave some of them written.
 func Append(ctx context.Context, client sarama.Client, records ...Record) error {
+	_, err := AppendAt(ctx, client, records...)
+	return err
+}
+
+// AppendAt is Append, and returns the first record's offset.
+func AppendAt(ctx context.Context, client sarama.Client, records ...Record) (int64, error) {
 	const produceVersion = 7
 	batch := newBatch(client.Config(), records)
 	record := records[0]
-	_, err := withLeader(ctx, client, record.Topic, func() (*sarama.ProduceResponseBlock, error) {
+	written, err := withLeader(ctx, client, record.Topic, func() (*sarama.ProduceResponseBlock, error) {
 		leader, err := client.Leader(record.Topic, record.Partition)
 		if err != nil {
 			return nil, err
@@ -45,9 +51,9 @@ func Append(ctx context.Context, client sarama.Client, records ...Record) error 
 		}
 	})
 	if err != nil {
-		return fmt.Errorf("write to %s: %w", record.Topic, err)
+		return 0, fmt.Errorf("write to %s: %w", record.Topic, err)
 	}
-	return nil
+	return written.Offset, nil
 }
 
 func newBatch(settings *sarama.Config, records []Record) *sarama.RecordBatch {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -64,7 +65,7 @@ func (t *trial) fillLedger(ctx context.Context) error {
 		if err := batch.Write(ctx); err != nil {
 			return fmt.Errorf("fill the ledger: %w", err)
 		}
-		if err := l.Maintain(ctx); err != nil {
+		if err := errors.Join(l.Maintain(ctx), l.Archive(ctx)); err != nil {
 			return fmt.Errorf("index the ledger: %w", err)
 		}
 	}

@@ -85,44 +85,55 @@ func checkpointPrefix(client sarama.Client, group string) (string, error) {
 	return log.Cluster + "/" + log.Topic + "/", err
 }
 
-// load fills the index from the newest checkpoints that fit, and from the ledger where they leave a gap.
-func (l *Ledger) load(ctx context.Context, client sarama.Client) (err error) {
-	if l.checkpointPrefix, err = checkpointPrefix(client, l.group); err != nil {
-		return err
+// load fills the index from the archive, the newest checkpoints that fit, and the ledger where they leave a gap.
+func (l *Ledger) load(ctx context.Context, client sarama.Client) error {
+	segments, err := l.restart(ctx, client)
+	for partition := int32(0); partition < Partitions && err == nil; partition++ {
+		err = l.loadPartition(ctx, client, partition, segments[partition])
 	}
-	segments, full, err := l.readCheckpoints(ctx, client)
-	if err != nil {
-		return err
-	}
-	slices.SortFunc(segments, func(a, b *segment) int { return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(b.to, a.to)) })
-	l.index.mu.Lock()
-	l.index.partitions, l.index.bytes, l.index.unsaved, l.index.dropped = [Partitions]partitionIndex{}, 0, nil, time.Time{}
-	l.index.mu.Unlock()
-	for partition := range int32(Partitions) {
-		own := slices.DeleteFunc(slices.Clone(segments), func(s *segment) bool { return s.partition != partition })
-		if err := l.loadPartition(ctx, client, partition, own, full); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }
 
-func (l *Ledger) loadPartition(ctx context.Context, client sarama.Client, partition int32, segments []*segment, full bool) error {
-	next, err := kafka.Offset(ctx, client, Topic(l.group), partition, sarama.OffsetOldest)
-	if err != nil {
-		return err
+// restart leaves the index with only its volumes, and returns each partition's checkpoints in order.
+func (l *Ledger) restart(ctx context.Context, client sarama.Client) (segments [Partitions][]*segment, err error) {
+	l.archiver.mu.Lock()
+	defer l.archiver.mu.Unlock()
+	if l.checkpointPrefix, err = checkpointPrefix(client, l.group); err != nil {
+		return segments, err
 	}
+	volumes, archived, err := l.readVolumes(ctx, client)
+	if err != nil {
+		return segments, err
+	}
+	all, err := l.readCheckpoints(ctx, client, l.index.maxBytes-filterBytes(volumes))
+	if err != nil {
+		return segments, err
+	}
+	oldest := archived
+	if len(volumes) > 0 {
+		oldest = volumes[0].from
+	}
+	slices.SortFunc(all, func(a, b *segment) int { return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(b.to, a.to)) })
+	l.next = archived
+	for _, s := range all {
+		segments[s.partition] = append(segments[s.partition], s)
+	}
+	for _, s := range slices.Backward(all) {
+		// Of what the volumes have, only an unbroken run of checkpoints is worth loading.
+		if next := &l.next[s.partition]; s.from < *next && s.to >= *next {
+			*next = max(s.from, oldest[s.partition])
+		}
+	}
+	l.index.reset(volumes, archived, l.next, oldest != [Partitions]int64{})
+	return segments, nil
+}
+
+func (l *Ledger) loadPartition(ctx context.Context, client sarama.Client, partition int32, segments []*segment) error {
 	end, err := kafka.Offset(ctx, client, Topic(l.group), partition, sarama.OffsetNewest)
 	if err != nil {
 		return err
 	}
-	l.index.mu.Lock()
-	if full && len(segments) > 0 && segments[0].from > next {
-		next = segments[0].from
-		l.index.drop(segments[0].first)
-	}
-	l.index.partitions[partition].open = newOpenSegment(partition, next)
-	l.index.mu.Unlock()
+	next := l.next[partition]
 	for _, s := range segments {
 		if s.to <= next || s.to > end {
 			continue
@@ -137,23 +148,20 @@ func (l *Ledger) loadPartition(ctx context.Context, client sarama.Client, partit
 	return nil
 }
 
-// readCheckpoints goes back from the newest until they fill the index.
-func (l *Ledger) readCheckpoints(ctx context.Context, client sarama.Client) (segments []*segment, full bool, err error) {
+// readCheckpoints goes back from the newest until they fill room bytes.
+func (l *Ledger) readCheckpoints(ctx context.Context, client sarama.Client, room int) (segments []*segment, err error) {
 	topic := CheckpointTopic(l.group)
 	oldest, err := kafka.Offset(ctx, client, topic, indexPartition, sarama.OffsetOldest)
 	if errors.Is(err, sarama.ErrUnknownTopicOrPartition) {
-		return nil, false, nil // it is only a cache, and may have been lost or left out of a mirror
+		return nil, nil // it is only a cache, and may have been lost or left out of a mirror
 	} else if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	if l.nextCheckpoint, err = kafka.Offset(ctx, client, topic, indexPartition, sarama.OffsetNewest); err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	seen, bytes := map[string]bool{}, 0
-	for to := l.nextCheckpoint; to > oldest; to -= checkpointsAtOnce {
-		if bytes >= l.index.maxBytes {
-			return segments, true, nil
-		}
+	for to := l.nextCheckpoint; to > oldest && bytes < room; to -= checkpointsAtOnce {
 		_, err := checkpointReader.Scan(ctx, client, topic, indexPartition, max(to-checkpointsAtOnce, oldest), to, func(record *kafka.Record) error {
 			key := string(record.Key)
 			if seen[key] || !strings.HasPrefix(key, l.checkpointPrefix) {
@@ -166,10 +174,10 @@ func (l *Ledger) readCheckpoints(ctx context.Context, client sarama.Client) (seg
 			return nil
 		})
 		if err != nil {
-			return nil, false, err
+			return nil, err
 		}
 	}
-	return segments, false, nil
+	return segments, nil
 }
 
 // saveCheckpoints stores the segments that were sealed here, unless another instance has been quicker.
@@ -213,13 +221,15 @@ func saveSegment(ctx context.Context, client sarama.Client, record kafka.Record,
 }
 
 // saving wraps a function that adds records to the index. While that catches up on a long stretch, it saves
-// checkpoints on its way, so that their directories neither pile up in memory nor are dropped with old segments.
+// checkpoints and volumes on its way, so that neither directories nor segments pile up in memory.
 func (l *Ledger) saving(ctx context.Context, client sarama.Client, add func(*kafka.Record) error) func(*kafka.Record) error {
 	const most = 8
 	return func(record *kafka.Record) error {
-		// Only the holder of syncTurn changes unsaved.
-		if n := len(l.index.unsaved); n > most && l.index.unsaved[n-most].directory != nil && l.saveCheckpoints(ctx, client) != nil {
+		if l.index.unsavedDirectories() > most && l.saveCheckpoints(ctx, client) != nil {
 			l.index.dropDirectories() // Posting must go on. A search then reads these spans of the ledger itself.
+		}
+		if err := l.archiveOverdue(ctx, client); err != nil {
+			return err
 		}
 		return add(record)
 	}

@@ -151,16 +151,20 @@ func readFields(from *jsontext.Decoder, row *fscd.Row, only []string) error {
 func PartitionOf(key []byte) int32 { return int32(xxh3.Hash(key) % Partitions) }
 
 // hash stands for an event, an insurance object or an item in the index. Two
-// things may share one, so whatever is found by it is checked.
+// things may share one, so whatever is found by it is checked. Only an event's is odd.
 type hash uint32
 
-func eventHash(digest Digest) hash { return hash(xxh3.HashString("event " + string(digest))) }
+func (h hash) isEvent() bool { return h&1 == 1 }
 
-func objectHash(name string) hash { return hash(xxh3.HashString("object " + name)) }
+func eventHash(digest Digest) hash { return hash(xxh3.HashString("event "+string(digest))) | 1 }
+
+func objectHash(name string) hash { return hash(xxh3.HashString("object "+name)) &^ 1 }
+
+func (s *Step) hash() hash { return hash(s.subjectID()) &^ 1 }
 
 // itemHash leaves the partner out, so that an item is also found under another one.
 func itemHash(item fscd.Identity) hash {
-	return hash(xxh3.HashString("item " + item.VTREF + " " + item.POSNR))
+	return hash(xxh3.HashString("item "+item.VTREF+" "+item.POSNR)) &^ 1
 }
 
 // summary is what the index needs of an entry.
@@ -181,7 +185,7 @@ func (e *Entry) summary() summary {
 		s.hashes = append(s.hashes, objectHash(object.Get("INSOBJECT")))
 	}
 	for _, step := range e.Steps {
-		if h := hash(step.subjectID()); !slices.Contains(s.hashes, h) {
+		if h := step.hash(); !slices.Contains(s.hashes, h) {
 			s.hashes = append(s.hashes, h)
 		}
 	}

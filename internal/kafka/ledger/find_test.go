@@ -21,7 +21,7 @@ func TestSearchesReachBeyondTheIndexAndWorkWithoutCheckpoints(t *testing.T) {
 		g.post(l, from, from+600)
 	}
 	g.post(l, 7, 8)
-	require.False(t, l.Indexes(time.Time{}.Add(time.Hour)), "the index must have lost the oldest")
+	requireBeyondMemory(t, l)
 	client, err := kafka.Connect(g.settings, nil)
 	require.NoError(t, err)
 	defer client.Close()

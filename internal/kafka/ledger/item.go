@@ -12,6 +12,8 @@ type ItemRef struct {
 	Identity fscd.Identity
 	// Attempt is the ID of that attempt's own entry.
 	Attempt string
+	// Recent asks only the part of the index that is in memory. For an item that is new, the rest takes a read for each volume.
+	Recent bool
 }
 
 // ItemHistory is what other attempts, of any event, have done under an item's identity.
@@ -29,7 +31,7 @@ type ItemHistory struct {
 func (l *Ledger) ItemHistories(ctx context.Context, items []ItemRef) ([]ItemHistory, error) {
 	searches := make([]*search, len(items))
 	for i, item := range items {
-		searches[i] = &search{hash: itemHash(item.Identity), limit: 8}
+		searches[i] = &search{hash: itemHash(item.Identity), limit: 8, recent: item.Recent}
 	}
 	var places placeCache
 	err := l.searchUntil(ctx, searches, func(i int) bool {
@@ -94,10 +96,10 @@ func (l *Ledger) UnderOtherPartners(ctx context.Context, attempts []*Entry) ([]f
 	var searches []*search
 	for _, attempt := range attempts {
 		for _, item := range attempt.Items {
-			searches = append(searches, &search{hash: itemHash(item.Identity()), partitions: []int32{PartitionOf(attempt.Event.Key)}, limit: 16})
+			searches = append(searches, &search{hash: itemHash(item.Identity()), partitions: []int32{PartitionOf(attempt.Event.Key)}, limit: 16, most: 16})
 		}
 	}
-	if err := l.search(ctx, searches); err != nil {
+	if err := l.searchUntil(ctx, searches, func(int) bool { return false }); err != nil {
 		return nil, err
 	}
 	others := make([]fscd.Identity, len(attempts))

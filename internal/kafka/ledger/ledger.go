@@ -41,6 +41,7 @@ type Ledger struct {
 	// instance keeps apart the entries of two instances that have the same stamp.
 	instance string
 	index    index
+	archiver archiver
 	// objects is nil unless KeepObjects has loaded it. writing is held from a decision by it until the ledger has that.
 	objects atomic.Pointer[objectTable]
 	writing sync.Mutex
@@ -220,7 +221,8 @@ func (l *Ledger) sync(ctx context.Context, client sarama.Client) error {
 	}
 	clear(l.unindexed)
 	l.mu.Unlock()
-	if !l.loaded {
+	if l.archiver.lost.Swap(false) || !l.loaded {
+		l.loaded = false
 		l.objects.Store(nil) // loading passes over records
 		settings, err := kafka.TopicSettings(client, Topic(l.group))
 		if err != nil {
@@ -244,6 +246,7 @@ func (l *Ledger) sync(ctx context.Context, client sarama.Client) error {
 			return err
 		}
 	}
+	l.index.caughtUp()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	clear(l.syncing)
@@ -259,15 +262,23 @@ func (l *Ledger) MayKnow(event *Event) bool {
 	_, unindexed := l.unindexed[h]
 	_, syncing := l.syncing[h]
 	l.mu.Unlock()
-	return unindexed || syncing || len(l.index.find(PartitionOf(event.Key), h, time.Time{}, 1)) > 0
+	return unindexed || syncing || l.index.mayHave(PartitionOf(event.Key), h)
 }
 
 // Reach returns the time since which the index has every entry, or zero while it has none.
 func (l *Ledger) Reach() time.Time { return l.index.reach() }
 
-// Indexes reports whether the index has left out no entry since a time for lack of room.
-func (l *Ledger) Indexes(since time.Time) bool {
+// Keeps reports whether retention has removed no entry since a time.
+func (l *Ledger) Keeps(since time.Time) bool {
 	l.index.mu.RLock()
-	defer l.index.mu.RUnlock()
-	return l.index.dropped.Before(since)
+	expired := l.index.expired
+	l.index.mu.RUnlock()
+	reach := l.Reach()
+	return !expired || !reach.IsZero() && reach.Before(since)
+}
+
+// ReadsPerThousand is how often a thousand new events have to read the archive to learn that they are new. More memory lowers it.
+func (l *Ledger) ReadsPerThousand() int {
+	in := l.index.view()
+	return in.falseAlarms()
 }

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"encoding/hex"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -32,7 +33,7 @@ func TestStoredFormOfVersion1(t *testing.T) {
 		`"time":"2027-01-31T12:00:00Z","key":"UDE=","id":"e1","digest":"fc09852021e98620bc87f3964c7950bc","first":7},"mapping":"5d41",`+
 		`"objects":[{"INSOBJECT":"P1","ALT_PARTNER":""}],"items":[{"VTREF":"P1","POSNR":"1\""}],"outcome":"posted",`+
 		`"ended":"2027-01-31T12:00:00Z","objectFate":"stored","results":[{"fate":"duplicate","call":"C","earlier":true}]}`, string(record.Value))
-	require.Equal(t, "0000000000000000070d49c9f44603bc624e65324b", hex.EncodeToString(record.Header(indexHeader)))
+	require.Equal(t, "0000000000000000070d49c9f54603bc624e65324a", hex.EncodeToString(record.Header(indexHeader)))
 	require.Equal(t, "d628ebec941f26f4", hex.EncodeToString(record.Header(termsHeader)))
 	require.Equal(t, int32(1), record.Partition)
 	decoded, err := Decode(&record)
@@ -71,8 +72,13 @@ func eventNumber(n int) *Event {
 	return &Event{Key: []byte(name), ID: name, Digest: Digest(name)}
 }
 
-// post records events of 100 items each, and their answers.
 func (g *group) post(l *Ledger, from, to int) {
+	g.write(l, from, to)
+	require.NoError(g.t, l.Maintain(g.t.Context()))
+}
+
+// write records events of 100 items each, and their answers.
+func (g *group) write(l *Ledger, from, to int) {
 	batch := l.NewBatch()
 	for n := from; n < to; n++ {
 		entry := l.NewEntry(*eventNumber(n), Sending)
@@ -81,12 +87,11 @@ func (g *group) post(l *Ledger, from, to int) {
 		}
 		entry.Results = make([]Result, len(entry.Items))
 		require.NoError(g.t, batch.Add(entry))
-		entry.Outcome = Posted
+		entry.Outcome, entry.Results = Posted, slices.Repeat([]Result{{Fate: Stored}}, len(entry.Items))
 		require.NoError(g.t, batch.Add(entry))
 	}
 	require.NoError(g.t, batch.Write(g.t.Context()))
 	require.True(g.t, l.MayKnow(eventNumber(from)), "its own writes are known before they are read back")
-	require.NoError(g.t, l.Maintain(g.t.Context()))
 }
 
 func (g *group) known(l *Ledger, from, to int) (count int) {
@@ -141,23 +146,6 @@ func TestCheckpointsOfAnotherLogAreNotBelieved(t *testing.T) {
 	}
 
 	require.Equal(t, 1200, mirror.known(mirror.open(config.Ledger{}), 0, 1200))
-}
-
-func TestFullIndexForgetsTheOldestAndSaysSo(t *testing.T) {
-	t.Parallel()
-	g := newGroup(t, kafkatest.Embedded(t))
-	l := g.open(config.Ledger{IndexMiB: 1})
-	g.post(l, 0, 1000)
-	between := time.Now().Truncate(time.Millisecond)
-	require.False(t, l.Reach().After(between))
-	g.post(l, 1000, 4000)
-
-	for _, l := range []*Ledger{l, g.open(config.Ledger{IndexMiB: 1})} {
-		require.LessOrEqual(t, l.index.bytes, 1<<20)
-		require.Zero(t, g.known(l, 0, 100))
-		require.Equal(t, 100, g.known(l, 3900, 4000))
-		require.False(t, l.Reach().Before(between))
-	}
 }
 
 func TestStampsRiseAlsoAfterAnInstanceWhoseClockWasAhead(t *testing.T) {

@@ -63,11 +63,21 @@ func (l *Ledger) BringUpToDate(ctx context.Context, updates []*Update) error {
 	return nil
 }
 
-// MayBeOutdated reports, without a call, whether an event that the ledger does not know may
-// still be older than one that it does: it is from before the index, and what it writes has been written since.
+// longestBacklog is how long after the ledger's first entry an event from before it is still taken for one that is simply waiting.
+const longestBacklog = 24 * time.Hour
+
+// MayBeOutdated reports, without a call, whether an event that the ledger does not know may still be older than one that it
+// does: it is from before the ledger, and what it writes has been written since. The backlog of a first start is spared the archive.
 func (l *Ledger) MayBeOutdated(entry *Entry, reach time.Time) bool {
-	return entry.Event.Time.Before(reach) && slices.ContainsFunc(targetsOf(&Update{Entry: entry}), func(t *target) bool {
-		return slices.ContainsFunc(allPartitions, func(partition int32) bool { return len(l.index.find(partition, t.hash, time.Time{}, 1)) > 0 })
+	if !entry.Event.Time.Before(reach) {
+		return false
+	}
+	in := l.index.view()
+	if in.loading || time.Since(reach) > longestBacklog && slices.ContainsFunc(in.volumes, in.isNeeded) {
+		return true
+	}
+	return slices.ContainsFunc(targetsOf(&Update{Entry: entry}), func(t *target) bool {
+		return slices.ContainsFunc(allPartitions, func(partition int32) bool { return len(l.index.find(&in, partition, t.hash, time.Time{}, 1)) > 0 })
 	})
 }
 
@@ -97,7 +107,7 @@ func targetsOf(update *Update) (targets []*target) {
 	clear(seen)
 	for _, step := range entry.Steps {
 		if !seen[step.Subject] {
-			seen[step.Subject], targets = true, append(targets, &target{search: searchFor(hash(step.subjectID())), update: update, subject: step.Subject})
+			seen[step.Subject], targets = true, append(targets, &target{search: searchFor(step.hash()), update: update, subject: step.Subject})
 		}
 	}
 	for i, item := range entry.Items {

@@ -27,6 +27,8 @@ type search struct {
 	limit, most int
 	// seen, which may be nil, learns of each entry as it is loaded.
 	seen func(*Entry)
+	// recent leaves the archive out.
+	recent bool
 
 	// found is in the order of stamps. An answer stands in place of the entry that it completes.
 	found []*Entry
@@ -36,6 +38,16 @@ type search struct {
 	cutAtErased bool
 	// cuts has, for each partition in which the limit was reached, the oldest offset that is read.
 	cuts [Partitions]int64
+	// asked are the volumes that have been read, and archived has the offsets that they gave, newest first.
+	asked    []*volume
+	archived [Partitions][]int64
+}
+
+func (s *search) inPartitions() []int32 {
+	if s.partitions == nil {
+		return allPartitions
+	}
+	return s.partitions
 }
 
 var allPartitions = func() (all []int32) {
@@ -45,18 +57,96 @@ var allPartitions = func() (all []int32) {
 	return all
 }()
 
-// searchUntil runs the searches, and again with a higher limit those that have left entries out and lack what they need.
+// searchUntil runs the searches in memory. Those that lack what they need go on: with a higher limit
+// if that has left entries out, and otherwise back through the archive.
 func (l *Ledger) searchUntil(ctx context.Context, searches []*search, enough func(i int) bool) error {
-	open := slices.Clone(searches)
+	in := l.index.view()
+	if in.loading {
+		return errors.New("the ledger's index is being loaded")
+	}
+	client, err := l.connect()
+	if err != nil {
+		return err
+	}
+	open := make([]int, len(searches))
+	for i := range open {
+		open[i] = i
+	}
 	for len(open) > 0 {
-		if err := l.search(ctx, open); err != nil {
+		round := make([]*search, len(open))
+		for n, i := range open {
+			round[n] = searches[i]
+		}
+		if err := l.search(ctx, client, &in, round); err != nil {
 			return err
 		}
-		open = open[:0]
-		for i, s := range searches {
-			if s.more = s.more && s.limit != s.most && (s.cutAtErased || !enough(i)); s.more {
-				s.limit *= 8
-				open = append(open, s)
+		var next []int
+		var deeper []*descent
+		for _, i := range open {
+			s := searches[i]
+			done := !s.cutAtErased && enough(i)
+			if s.more && s.limit != s.most && !done {
+				s.limit, next = 8*s.limit, append(next, i)
+			} else if !s.recent && len(s.asked) < len(in.volumes) && (!done || len(s.found) > 0) {
+				d := &descent{search: s, place: i}
+				if deeper = append(deeper, d); done {
+					// A volume may have newer entries than those found: from another partition, or behind an erased one.
+					d.after = s.found[0].Stamp
+				}
+			}
+		}
+		if err := l.descend(ctx, client, &in, deeper); err != nil {
+			return err
+		}
+		for _, d := range deeper {
+			if d.gained {
+				next = append(next, d.place)
+			}
+		}
+		open = next
+	}
+	return nil
+}
+
+// descent is a search on its way back through the volumes, to the next that has entries for it.
+type descent struct {
+	*search
+
+	place int
+	// after passes over the volumes that have no higher stamp.
+	after  Stamp
+	gained bool
+}
+
+func (d *descent) needs(in *view, v *volume) bool {
+	return slices.ContainsFunc(d.inPartitions(), func(p int32) bool {
+		return d.cuts[p] == 0 && (!d.hash.isEvent() || v.filter.mayHave(p, d.hash)) && v.has(p, in.partitions[p].start(), d.since, d.after)
+	})
+}
+
+func (l *Ledger) descend(ctx context.Context, client sarama.Client, in *view, descents []*descent) error {
+	for _, v := range slices.Backward(in.volumes) {
+		var asking []*descent
+		var hashes []hash
+		for _, d := range descents {
+			if !d.gained && !slices.Contains(d.asked, v) && d.needs(in, v) {
+				d.asked, asking, hashes = append(d.asked, v), append(asking, d), append(hashes, d.hash)
+			}
+		}
+		if len(asking) == 0 {
+			continue
+		}
+		err := l.findIn(ctx, client, v, hashes, func(i int, partition int32, offset int64) {
+			if d := asking[i]; offset < in.partitions[partition].start() && slices.Contains(d.inPartitions(), partition) {
+				d.archived[partition], d.gained = append(d.archived[partition], offset), true
+			}
+		})
+		if err != nil {
+			return err
+		}
+		for _, d := range asking {
+			for _, offsets := range d.archived {
+				slices.SortFunc(offsets, func(a, b int64) int { return cmp.Compare(b, a) })
 			}
 		}
 	}
@@ -64,16 +154,13 @@ func (l *Ledger) searchUntil(ctx context.Context, searches []*search, enough fun
 }
 
 // search serves many searches in one sweep of each partition.
-func (l *Ledger) search(ctx context.Context, searches []*search) error {
+func (l *Ledger) search(ctx context.Context, client sarama.Client, in *view, searches []*search) error {
 	var wanted [Partitions]map[int64][]*search
 	for _, s := range searches {
 		s.found, s.more, s.cutAtErased, s.cuts = nil, false, false, [Partitions]int64{}
-		partitions := s.partitions
-		if partitions == nil {
-			partitions = allPartitions
-		}
-		for _, partition := range partitions {
-			offsets := l.index.find(partition, s.hash, s.since, s.limit)
+		for _, partition := range s.inPartitions() {
+			offsets, archived := l.index.find(in, partition, s.hash, s.since, s.limit), s.archived[partition]
+			offsets = append(offsets, archived[:min(len(archived), s.limit-len(offsets))]...)
 			if len(offsets) == s.limit {
 				s.cuts[partition] = offsets[len(offsets)-1]
 			}
@@ -84,10 +171,6 @@ func (l *Ledger) search(ctx context.Context, searches []*search) error {
 				wanted[partition][offset] = append(wanted[partition][offset], s)
 			}
 		}
-	}
-	client, err := l.connect()
-	if err != nil {
-		return err
 	}
 	for partition, askers := range wanted {
 		err := Reader{client, l.group}.readEach(ctx, int32(partition), slices.Sorted(maps.Keys(askers)), func(record *kafka.Record) error {

@@ -23,7 +23,7 @@ const (
 // Topic is the name of a group's ledger.
 func Topic(group string) string { return journal.Consumer{Base: group}.LedgerTopic() }
 
-// CheckpointTopic holds the checkpoints of the ledger's index, and the directory. It can be rebuilt from the ledger.
+// CheckpointTopic holds the checkpoints of the ledger's index, its archive, and the directory. It can be rebuilt from the ledger.
 func CheckpointTopic(group string) string { return group + ".ledger.index" }
 
 // Specs are the ledger's topic and its checkpoints'.
@@ -37,5 +37,5 @@ func Specs(group string, cfg config.Ledger) []kafka.Topic {
 			kafka.CompactionLag: strconv.FormatInt(kafka.CompactWithin.Milliseconds(), 10),
 		}}
 	}
-	return []kafka.Topic{spec(Topic(group), Partitions, retention), spec(CheckpointTopic(group), 1+shards, retention+checkpointsOutlast)}
+	return []kafka.Topic{spec(Topic(group), Partitions, retention), spec(CheckpointTopic(group), checkpointPartitions, retention+checkpointsOutlast)}
 }

@@ -70,7 +70,7 @@ func (e *Entry) writes(system string) (writes []write) {
 	}
 	for i, step := range e.Steps {
 		content, _ := json.Marshal(step.Step, jsonOptions, json.Deterministic(true)) // only texts
-		w := add(hash(step.subjectID()), content)
+		w := add(step.hash(), content)
 		w.steps = append(w.steps, i)
 	}
 	return writes

@@ -9,7 +9,6 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/groupstate"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/journal"
-	"github.com/fscd-adapter/fscd-adapter/internal/kafka/ledger"
 )
 
 // mirrorSlack is how much younger than the ledger its mirror's first record may be and still count as the ledger's first.
@@ -56,18 +55,6 @@ func (p *Plan) readLedgerReach(ctx context.Context) (ledgerReach, error) {
 		reach.whole = false // A mirror's offsets begin at zero, whatever retention had removed.
 	case known && reach.whole:
 		reach.since = own.Since
-	}
-	// The adapter recognises only what its index has room for.
-	indexed := ledger.New(p.options.Kafka, p.options.Ledger)
-	defer indexed.Close()
-	if partitions == 0 {
-		return reach, nil
-	}
-	if err := indexed.Sync(ctx); err != nil {
-		return reach, err
-	}
-	if !indexed.Indexes(reach.since) && !reach.since.IsZero() {
-		reach.since, reach.whole = indexed.Reach(), false
 	}
 	return reach, nil
 }

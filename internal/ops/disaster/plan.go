@@ -30,8 +30,7 @@ type Source struct{ Consumer, Topic string }
 
 // Options say what to recover.
 type Options struct {
-	Kafka  config.Kafka
-	Ledger config.Ledger
+	Kafka config.Kafka
 	// Sources are those of the configuration. The group's state adds the rest, unless it is lost.
 	Sources []Source
 	// From, if not zero, also has the events since then read again that are older than the ledger.
