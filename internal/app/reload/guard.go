@@ -10,6 +10,8 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/groupstate"
 	"github.com/fscd-adapter/fscd-adapter/mapping"
@@ -18,6 +20,7 @@ import (
 
 const (
 	identitiesKey = "mapping/identities"
+	subjectsKey   = "mapping/subjects"
 	// storedFormat also covers the digests: a release that computes them otherwise must raise it.
 	storedFormat = 1
 	// guardedFormat is storedFormat under four eyes. A release without approvals cannot read it, and so cannot accept a change alone.
@@ -74,7 +77,28 @@ func Admit(ctx context.Context, state *groupstate.State, m *mapping.Mapping) err
 	if len(changes) > 0 {
 		return &IdentityError{Changes: changes}
 	}
+	if err := noteSubjects(ctx, state, m); err != nil {
+		return err
+	}
 	return Accept(ctx, state, m)
+}
+
+// noteSubjects doubts the insurance objects' states whenever a mapping has other subjects than the one before. It may write an
+// object under another subject, or as a row, and after a change back the state under the former would seem to hold still.
+func noteSubjects(ctx context.Context, state *groupstate.State, m *mapping.Mapping) error {
+	var digest uint64
+	for _, route := range m.Identities().Subjects {
+		for _, part := range route.Parts {
+			digest = xxh3.HashStringSeed(route.Name+" "+part.Print, digest)
+		}
+	}
+	if last, _, err := groupstate.Get[uint64](state, subjectsKey); err != nil || last == digest {
+		return err
+	}
+	if err := state.DoubtObjects(ctx); err != nil {
+		return err
+	}
+	return groupstate.Put(ctx, state, subjectsKey, digest)
 }
 
 // Accept records m's identities as the group's, whatever they change. The state must be up to date.

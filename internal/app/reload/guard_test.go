@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -45,6 +46,45 @@ func TestAcceptingCoversThatVeryChange(t *testing.T) {
 	assert.NoError(t, restart(meant))
 	assert.ErrorAs(t, restart(other), new(*IdentityError))
 	assert.ErrorAs(t, restart(mapping.Default()), new(*IdentityError))
+}
+
+func withSubject(t *testing.T, subject string) *mapping.Mapping {
+	t.Helper()
+	dir := defaultFolder(t)
+	rewrite(t, filepath.Join(dir, mapping.FileName), func(text string) string {
+		step := `    steps: {change: {function: BAPI_INSOBJECT_CHANGE, commit: true, repeat: harmless, subject: "` + subject + `"}}`
+		return strings.Replace(text, "\n    items:", "\n"+step+"\n    items:", 1)
+	})
+	m, err := mapping.Load(dir)
+	require.NoError(t, err)
+	return m
+}
+
+func TestObjectsAreInDoubtAfterEveryChangeOfSubjectsAndEveryChangeBack(t *testing.T) {
+	t.Parallel()
+	cfg, ctx := kafkatest.Embedded(t).Config(), t.Context()
+	client, err := kafka.Connect(cfg, nil)
+	require.NoError(t, err)
+	defer client.Close()
+	require.NoError(t, kafka.EnsureTopic(ctx, client, cfg, groupstate.Spec(cfg.Group)))
+	state := groupstate.New(client, cfg.Group)
+	doubts := func(m *mapping.Mapping) bool {
+		before, err := state.ObjectsDoubted(ctx)
+		require.NoError(t, err)
+		require.NoError(t, Accept(ctx, state, m))
+		require.NoError(t, Admit(ctx, state, m))
+		after, err := state.ObjectsDoubted(ctx)
+		require.NoError(t, err)
+		return !after.Equal(before)
+	}
+	first, respelled := withSubject(t, "object ${event.id}"), withSubject(t, "policy ${event.id}")
+
+	require.False(t, doubts(mapping.Default()))
+	require.False(t, doubts(withPOSNR(t, "${item.id}")))
+	for i, m := range []*mapping.Mapping{first, respelled, first, mapping.Default(), first} {
+		require.True(t, doubts(m), i)
+		require.False(t, doubts(m), "a restart")
+	}
 }
 
 // If this fails, an upgrade would refuse every site's unchanged mapping.
