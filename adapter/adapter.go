@@ -10,12 +10,12 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
 	"github.com/fscd-adapter/fscd-adapter/adapter/internal/poster"
-	"github.com/fscd-adapter/fscd-adapter/adapter/stream"
 	"github.com/fscd-adapter/fscd-adapter/adapter/wire"
 	"github.com/fscd-adapter/fscd-adapter/config"
 	"github.com/fscd-adapter/fscd-adapter/fscd"
@@ -68,6 +68,9 @@ type Adapter struct {
 	withPoster withPoster
 	stop       context.CancelFunc
 	background sync.WaitGroup
+	// tookOver is when the instance last got a partition. What a former owner left unanswered is held for unansweredFor from then.
+	tookOver      atomic.Pointer[time.Time]
+	unansweredFor time.Duration
 }
 
 // New returns an Adapter. With a Client it begins to load the ledger's index. The caller must Close it.
@@ -116,6 +119,8 @@ func (a *Adapter) startPosting(options Options) {
 		Client: options.Client, Config: a.config.FSCD, Retry: a.config.Retry, Log: options.Log, Metrics: options.Metrics,
 		Finished: a.posted, Histories: a.ledger.itemHistories, LookUpWorked: options.LookUpWorked,
 	})
+	a.unansweredFor = a.poster.Config.Timeout
+	a.tookOver.Store(new(time.Now()))
 	var ctx context.Context
 	ctx, a.stop = context.WithCancel(context.Background())
 	a.background.Go(func() { a.record(ctx) })
@@ -215,11 +220,6 @@ func (a *Adapter) Close() {
 	}
 	a.registry.Close()
 }
-
-// Settle implements stream.Settler.
-func (a *Adapter) Settle() { a.poster.Settle() }
-
-var _ stream.Settler = (*Adapter)(nil)
 
 func (a *Adapter) isReturn(topic string) bool {
 	return a.config.PaymentReturns != nil && topic == a.config.PaymentReturns.Topic

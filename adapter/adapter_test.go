@@ -99,6 +99,9 @@ func (l *rig) restart(adjust ...func(*adapter.Options)) {
 	var err error
 	l.Adapter, err = adapter.New(l.options)
 	require.NoError(l.t, err)
+	if l.options.Client != nil {
+		l.HoldUnansweredFor(20 * time.Millisecond) // the call that crash cuts off has ended
+	}
 }
 
 // withMapping replaces the default mapping, and turns payment returns off.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/fscd-adapter/fscd-adapter/adapter/failure"
@@ -13,41 +12,16 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/ledger"
 )
 
-// ownerships remembers for each partition the context of its latest jobs. A new
-// one means that another instance may have had the partition in between.
-type ownerships struct {
-	mu       sync.Mutex
-	contexts map[topicPartition]context.Context
-}
-
-type topicPartition struct {
-	topic  string
-	number int32
-}
-
-// isNew reports whether the index has not been brought up to date since the job's context began.
-func (o *ownerships) isNew(j *job) bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.contexts[topicPartition{j.Events[0].Topic, j.Events[0].Partition}] != j.Context
-}
-
-func (o *ownerships) note(j *job) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.contexts[topicPartition{j.Events[0].Topic, j.Events[0].Partition}] = j.Context
-}
-
 // recall finds out which of the jobs' events have been sent before. For new
 // events, which are nearly all, that takes no call.
 func (a *Adapter) recall(jobs []*job) error {
 	// While a topic gains partitions, a key's events are parked and may be with two instances.
 	if slices.ContainsFunc(jobs, func(j *job) bool { return j.Events[0].Parked || a.ownerships.isNew(j) }) {
-		var decisions func(context.Context) error
+		var takeOver func(context.Context) error
 		if slices.ContainsFunc(jobs, a.ownerships.isNew) {
-			decisions = a.limiter.keeper.Refresh // an operator may have set events aside during a pause
+			takeOver = a.takeOver
 		}
-		if err := a.ledger.read(allEnded(jobs), decisions); err != nil {
+		if err := a.ledger.read(allEnded(jobs), takeOver); err != nil {
 			return err
 		}
 		for _, j := range jobs {

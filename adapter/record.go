@@ -82,7 +82,7 @@ func (a *Adapter) recordBatch(mapped, answered []*job) {
 	defer a.ledger.Deciding()()
 	batch := a.ledger.NewBatch()
 	for _, j := range answered {
-		j.addAnswers(batch)
+		a.addAnswers(batch, j)
 	}
 	mapped, err := a.addAttempts(batch, mapped, answered)
 	if err != nil {
@@ -143,6 +143,7 @@ func (a *Adapter) addAttempts(batch *ledger.Batch, jobs, answered []*job) ([]*jo
 				continue
 			}
 			if e.err == nil {
+				delivery.Holds = a.poster.HoldsOn(delivery.Entry)
 				if err := batch.Add(delivery.Entry); err != nil {
 					e.err = failure.New(failure.Permanent, failure.TooLarge, err)
 				}
@@ -194,7 +195,7 @@ func (a *Adapter) nextDeliveries(j *job) {
 }
 
 // addAnswers completes the entries of what was with the poster, and tells the engine of them.
-func (j *job) addAnswers(batch *ledger.Batch) {
+func (a *Adapter) addAnswers(batch *ledger.Batch, j *job) {
 	now := time.Now().UTC()
 	for i, delivery := range j.sending.Deliveries {
 		e, entry := &j.events[j.Done+i], delivery.Entry
@@ -207,6 +208,7 @@ func (j *job) addAnswers(batch *ledger.Batch) {
 		} else if i == j.sending.Done && !failure.Is(j.sending.Err, failure.Interrupted) {
 			j.sending.Err = e.noteFailure(entry, j.sending.Err)
 		}
+		entry.Holds = a.poster.HoldsOn(entry)
 		if e.update.TookUnsure && !entry.ObjectFate.InFSCD() {
 			// Another event's fields, which FS-CD may never have taken, must not stick to this one.
 			entry.Objects = e.posting.Objects

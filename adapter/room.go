@@ -63,6 +63,9 @@ func (a *Adapter) loadPasts(ctx context.Context, events []*event) error {
 	if err != nil && !tooMuch {
 		return err
 	}
+	if err == nil {
+		a.holdAfter(pasts)
+	}
 	for i, e := range events {
 		if err != nil {
 			e.err = err

@@ -89,6 +89,7 @@ func runChaos(t *testing.T, brokers chaosBrokers, stock bool, eventCount int) {
 	}
 	c.Set("fscd.skip_unchanged_objects", strconv.FormatBool(*chaosSkip))
 	c.Set("kafka.session_timeout", chaosSession.String())
+	c.Set("fscd.timeout", "5s") // after each kill, the writes in doubt are held that long
 	c.FSCD.Configure(func(o *fscdtest.Options) { o.CallLatency, o.MaxCalls = 20*time.Millisecond, 0 })
 	c.FSCD.Reject(fscdtest.Rejection{Match: func(row fscd.Row) bool {
 		_, rejected := c.rejected.Load(row.Identity())

@@ -18,11 +18,10 @@ type Handler interface {
 	Start(jobs []*Job)
 }
 
-// Settler is a Handler whose calls may take effect after it has given up on them.
-type Settler interface {
-	// Settle returns once they no longer can. It is called when no job is
-	// open, and the partitions go to their next owner only after it.
-	Settle()
+// Releaser is a Handler that must know when its partitions may go to another instance.
+type Releaser interface {
+	// Release is called at the end of a group session, when no job is open. It must not block.
+	Release()
 }
 
 // Job is the next events of one key, to be delivered in order.

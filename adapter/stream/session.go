@@ -169,11 +169,8 @@ func (s *session) ConsumeClaim(group sarama.ConsumerGroupSession, claim sarama.C
 // Cleanup implements sarama.ConsumerGroupHandler.
 func (s *session) Cleanup(sarama.ConsumerGroupSession) error {
 	s.cancel()
-	// Sarama keeps up its heartbeats until this returns, so the partitions stay here.
-	if settler, settles := s.engine.options.Handler.(Settler); settles {
-		s.engine.working.Add(1)
-		defer s.engine.working.Add(-1)
-		settler.Settle()
+	if releaser, is := s.engine.options.Handler.(Releaser); is {
+		releaser.Release()
 	}
 	return nil
 }

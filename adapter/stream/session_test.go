@@ -3,7 +3,6 @@ package stream
 import (
 	"context"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -317,50 +316,25 @@ func TestAKeyThatMovesToANewPartitionDoesNotOvertakeItself(t *testing.T) {
 	})
 }
 
-// lingering is a handler with a call that may take effect at any time until it is settled.
-type lingering struct {
-	*rig
+type releasing struct {
+	HandlerFunc
 
-	asked, settled chan struct{}
-	once           sync.Once
+	released atomic.Bool
 }
 
-func (l *lingering) Start(jobs []*Job) { HandlerFunc(l.Handle).Start(jobs) }
+func (r *releasing) Release() { r.released.Store(true) }
 
-func (l *lingering) Settle() {
-	l.once.Do(func() { close(l.asked) })
-	<-l.settled
-}
-
-func TestAPartitionMovesOnlyAfterItsUnansweredCallsHaveSettled(t *testing.T) {
+func TestAHandlerLearnsThatItsSessionHasEnded(t *testing.T) {
 	both(t, 1, func(t *testing.T, r *rig) {
-		handler := &lingering{rig: r, asked: make(chan struct{}), settled: make(chan struct{})}
+		handler := &releasing{HandlerFunc: r.Handle}
 		r.options.Handler = handler
 		r.publish("A1")
-		first := r.start()
-		settle := sync.OnceFunc(func() { close(handler.settled) })
-		defer settle()
+		engine := r.start()
 		r.awaitDelivered("A1")
-		r.options.Handler = HandlerFunc(r.Handle)
-		go first.stop()
-		r.await("the wait for the handler", func() bool {
-			select {
-			case <-handler.asked:
-				return true
-			default:
-				return false
-			}
-		})
-		require.Equal(t, []int64{1}, r.Committed(r.consumer.Group(), r.topic), "the commit does not wait")
+		handler.released.Store(false)
 
-		r.publish("A2")
-		r.start()
-		r.await("the second member to wait for the first", func() bool {
-			groups, err := r.admin().DescribeConsumerGroups([]string{r.consumer.Group()})
-			return err == nil && len(groups[0].Members) == 2
-		})
-		require.Zero(t, r.tried("A2"))
-		settle()
-		r.awaitDelivered("A2")
+		engine.stop()
+
+		require.True(t, handler.released.Load())
 	})
 }

@@ -76,8 +76,8 @@ func (h *handler) Handle(ctx context.Context, events []*stream.Event) (int, erro
 	return p.done, p.obstacle
 }
 
-// Settle implements stream.Settler. The next partitions may come from an instance whose writes the database has lost.
-func (h *handler) Settle() { h.verified.Store(false) }
+// Release implements stream.Releaser. The next partitions may come from an instance whose writes the database has lost.
+func (h *handler) Release() { h.verified.Store(false) }
 
 // verify waits for as long as the store lacks a write that any instance has recorded.
 func (h *handler) verify(ctx context.Context) error {

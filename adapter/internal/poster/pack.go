@@ -2,7 +2,6 @@ package poster
 
 import (
 	"slices"
-	"time"
 
 	"github.com/fscd-adapter/fscd-adapter/fscd"
 	"github.com/fscd-adapter/fscd-adapter/internal/breaker"
@@ -73,7 +72,7 @@ func (p *Poster) pack(c *call, j *Job, to, room int) bool {
 		if c.queue.op == writeObjects {
 			j.objectsTo = to
 		}
-		time.AfterFunc(wait, func() { p.onPacker(func() { p.enqueue(j, front) }) })
+		p.postpone(j, wait)
 		return true
 	}
 	j.inCall = true

@@ -50,6 +50,7 @@ type Poster struct {
 	tasks      chan func()
 	closed     chan struct{}
 	hasBacklog atomic.Bool
+	holds      holds
 
 	// What follows belongs to the packer.
 
@@ -57,7 +58,6 @@ type Poster struct {
 	queues   []*queue
 	searches []search
 	repeats  repeats
-	holds    holds
 	finished []*Job
 	// calls counts those in flight.
 	calls int
@@ -67,6 +67,8 @@ type Poster struct {
 	alarm *time.Timer
 	// noLookUpUntil is how long the gateway is believed when it said that it offers none.
 	noLookUpUntil time.Time
+	// postponedUntil is when a held job is next worth a line in the log.
+	postponedUntil time.Time
 	// inCall is scratch space for the identities of the call being packed.
 	inCall map[fscd.Identity]struct{}
 }
@@ -86,7 +88,6 @@ func New(options Options) *Poster {
 		tasks:      make(chan func(), 256),
 		closed:     make(chan struct{}),
 		repeats:    newRepeats(),
-		holds:      holds{},
 		alarm:      time.NewTimer(0),
 		inCall:     map[fscd.Identity]struct{}{},
 	}

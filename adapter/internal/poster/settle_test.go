@@ -221,17 +221,14 @@ func TestShutdownDoesNotWaitForAnOutage(t *testing.T) {
 	})
 }
 
-func TestNextOwnersWriteIsNotUndoneOnceThePosterHasSettled(t *testing.T) {
+func TestNextOwnersWriteIsNotUndoneOnceItHasTheHolds(t *testing.T) {
 	inBubble(t, func(t *testing.T, m *model) {
-		former, began := m.poster(), time.Now()
-		former.Settle()
-		require.Zero(t, time.Since(began), "there is nothing to wait for")
+		former, next, first := m.poster(), m.poster(), editing("P1", 1, 1)
 		m.during(time.Millisecond, commitsLate, nil)
-		require.Empty(t, postAll(t, former, []fscd.Posting{editing("P1", 1, 1)})())
+		require.Empty(t, postAll(t, former, []fscd.Posting{first})())
 
-		former.Settle()
-		require.Less(t, time.Since(began), 2*modelTimeout+time.Second)
-		require.Empty(t, postAll(t, m.poster(), []fscd.Posting{editing("P1", 2, 1)})())
+		next.Hold(former.HoldsOn(deliveriesOf(first)[0].Entry))
+		require.Empty(t, postAll(t, next, []fscd.Posting{editing("P1", 2, 1)})())
 
 		time.Sleep(2 * modelTimeout)
 		m.locked(func() { require.Equal(t, "state 2", m.objects["P1"].Get("INSOBEZ")) })

@@ -60,6 +60,11 @@ func (p *Poster) stepQueue(function string, retried bool) *queue {
 // subjectField marks the row that stands for a step in a call and in a hold.
 const subjectField = "step's subject"
 
+func rowOf(step *ledger.Step) fscd.Row {
+	text, _ := json.Marshal(step.Call) // only strings
+	return fscd.Row{{Field: subjectField, Value: step.Subject}, {Value: string(text)}}
+}
+
 // packStep gives an empty call the job's next step, and returns where it stopped.
 func packStep(c *call, j *Job) int {
 	if len(c.rows) > 0 {
@@ -70,8 +75,7 @@ func packStep(c *call, j *Job) int {
 		return j.Done + 1
 	}
 	c.step = j.dueStep()
-	text, _ := json.Marshal(c.step.Call) // only strings
-	c.rows = append(c.rows, fscd.Row{{Field: subjectField, Value: c.step.Subject}, {Value: string(text)}})
+	c.rows = append(c.rows, rowOf(c.step))
 	c.owners = append(c.owners, owner{job: j, delivery: j.Done})
 	return j.Done + 1
 }

@@ -192,6 +192,9 @@ func (e *Entry) summary() summary {
 	for _, item := range e.Items {
 		s.hashes = append(s.hashes, itemHash(item.Identity()))
 	}
+	if len(e.Holds) > 0 {
+		s.hashes = append(s.hashes, holdHash(slices.MaxFunc(e.Holds, func(a, b Hold) int { return a.Until.Compare(b.Until) }).Until))
+	}
 	return s
 }
 

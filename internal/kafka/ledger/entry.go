@@ -54,6 +54,8 @@ type Entry struct {
 	// ObjectFate holds for all Objects. Results has one element for each of Items.
 	ObjectFate Fate     `json:"objectFate,omitempty"`
 	Results    []Result `json:"results,omitempty"`
+	// Holds are those on the attempt's writes when the entry was written.
+	Holds []Hold `json:"holds,omitempty"`
 
 	// Erased is when the rows were cut down to their accounting fields, and the steps lost their parameters.
 	Erased time.Time `json:"erased,omitzero"`

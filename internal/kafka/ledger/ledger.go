@@ -131,7 +131,13 @@ func (b *Batch) Add(entry *Entry) error {
 	limit := b.ledger.recordBytes
 	b.ledger.mu.Unlock()
 	// The results of many items compress to little, and those of few are little.
-	if size := record.Size() + min(64*len(entry.Items), packAbove) + len(entry.Items) + 4096; entry.Outcome == Sending && limit > 0 && size > limit {
+	size := record.Size() + min(64*len(entry.Items), packAbove) + len(entry.Items) + holdBytes*(len(entry.Objects)+len(entry.Steps)) + 4096
+	for _, item := range entry.Items {
+		if item.IsChange() {
+			size += holdBytes
+		}
+	}
+	if entry.Outcome == Sending && limit > 0 && size > limit {
 		return fmt.Errorf("the event's rows need %d bytes in the ledger, and %s has max.message.bytes=%d", size, record.Topic, limit)
 	}
 	b.records[record.Partition] = append(b.records[record.Partition], record)

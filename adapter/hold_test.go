@@ -1,0 +1,105 @@
+package adapter_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/fscd-adapter/fscd-adapter/adapter"
+	"github.com/fscd-adapter/fscd-adapter/adapter/stream"
+	"github.com/fscd-adapter/fscd-adapter/fscd/fscdtest"
+	"github.com/fscd-adapter/fscd-adapter/test/kafkatest"
+)
+
+func withTimeout(timeout time.Duration) func(*adapter.Options) {
+	return func(o *adapter.Options) { o.Config.FSCD.Timeout = timeout }
+}
+
+func changeTo(amount string) details {
+	return details{Policy: "P1", Holder: "1", Payer: "6", Changes: []item{{"1", "6", amount}}}
+}
+
+// requireHeld starts an event, posts one of another policy once it is recorded, and requires that the first still waits then.
+func (l *rig) requireHeld(e *stream.Event) {
+	l.t.Helper()
+	ctx, stop := context.WithCancel(l.t.Context())
+	defer stop()
+	recorded, finished := len(l.entries()), make(chan int)
+	go func() {
+		done, _ := stream.Deliver(ctx, l, []*stream.Event{e})
+		finished <- done
+	}()
+	kafkatest.Eventually(l.t, "the attempt", func() bool { return len(l.entries()) > recorded })
+	l.mustPost(l.bill("OTHER", "1"))
+	l.mustPost(l.bill("OTHER", "2"))
+	stop()
+	require.Zero(l.t, <-finished)
+}
+
+func TestWriteThatACrashLeftUnansweredHoldsLaterOnesWithEveryNextOwner(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		mapping           func(testing.TB, string) func(*adapter.Options)
+		unanswered, later details
+	}{
+		"object": {withCompany, paidBy("7"), paidBy("8")},
+		"steps":  {withSteps, paidBy("7"), paidBy("8")},
+		"change": {withCompany, changeTo("150"), changeTo("120")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			l := start(t, fscdtest.Options{}, c.mapping(t, "0100"), withTimeout(time.Hour))
+			l.mustPost(l.editing("1", paidBy("6")))
+			unanswered, later := l.editing("2", c.unanswered), l.editing("3", c.later)
+			l.crash(1, false, unanswered)
+			l.HoldUnansweredFor(time.Hour)
+
+			l.mustPost(again(unanswered))
+			payer, amount := l.payerOf("P1"), l.held("AMOUNT_TOTAL")[0]
+			l.requireHeld(later)
+			l.restart()
+			l.requireHeld(again(later))
+
+			require.Equal(t, []string{payer, amount}, []string{l.payerOf("P1"), l.held("AMOUNT_TOTAL")[0]})
+		})
+	}
+}
+
+func TestWriteThatTimedOutBeforeACrashDoesNotUndoTheNextOwners(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"), withTimeout(2*time.Second))
+	l.mustPost(l.bill("P1", "6"))
+	l.sap.FailNext(1, fscdtest.CommitLate(3*time.Second))
+	l.mustPost(l.bill("P1", "7"))
+	l.restart()
+
+	l.mustPost(l.bill("P1", "8"))
+
+	kafkatest.Eventually(t, "the late write", func() bool { return len(l.sap.ObjectLog()) >= 4 })
+	require.Equal(t, "0000000008", l.payerOf("P1"))
+}
+
+// Nothing tells whether FS-CD took the later change, or still has the earlier one, so each is sent as it was.
+func TestChangesThatComeAgainAfterACrashEndWithTheNewest(t *testing.T) {
+	t.Parallel()
+	for name, takesEffect := range map[string]bool{"stored": true, "lost": false} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+			earlier, later := l.editing("2", changeTo("150")), l.editing("3", changeTo("120"))
+			l.mustPost(l.editing("1", paidBy("6")), earlier)
+			l.crash(2, takesEffect, later)
+			written := len(l.sap.ItemLog())
+
+			l.mustPost(again(earlier), again(later), copyOf(earlier))
+
+			var amounts []string
+			for _, write := range l.sap.ItemLog()[written:] {
+				amounts = append(amounts, write.Row.Get("AMOUNT_TOTAL"))
+			}
+			require.Equal(t, []string{"150.00", "120.00", "120.00"}, amounts)
+		})
+	}
+}

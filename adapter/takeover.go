@@ -1,0 +1,59 @@
+package adapter
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/fscd-adapter/fscd-adapter/adapter/internal/poster"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka/ledger"
+)
+
+// ownerships remembers for each partition the context of its latest jobs. A new
+// one means that another instance may have had the partition in between.
+type ownerships struct {
+	mu       sync.Mutex
+	contexts map[topicPartition]context.Context
+}
+
+type topicPartition struct {
+	topic  string
+	number int32
+}
+
+// isNew reports whether the index has not been brought up to date since the job's context began.
+func (o *ownerships) isNew(j *job) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.contexts[topicPartition{j.Events[0].Topic, j.Events[0].Partition}] != j.Context
+}
+
+func (o *ownerships) note(j *job) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.contexts[topicPartition{j.Events[0].Topic, j.Events[0].Partition}] = j.Context
+}
+
+// takeOver learns what has happened while the instance did not have a partition.
+func (a *Adapter) takeOver(ctx context.Context) error {
+	a.tookOver.Store(new(time.Now()))
+	held, err := a.ledger.Holds(ctx, a.poster.Config.Timeout)
+	if err != nil {
+		return err
+	}
+	a.poster.Hold(held)
+	return a.limiter.keeper.Refresh(ctx) // an operator may have set events aside during a pause
+}
+
+// holdAfter holds what the events' last attempts may still write, as if those with no answer had timed out at
+// the takeover. The event of such an attempt comes again before any that its write could undo.
+func (a *Adapter) holdAfter(pasts []ledger.Past) {
+	var held []ledger.Hold
+	until := a.tookOver.Load().Add(a.unansweredFor)
+	for _, past := range pasts {
+		if past.Last != nil {
+			held = append(held, poster.HoldsAfter(past.Last, until)...)
+		}
+	}
+	a.poster.Hold(held)
+}
