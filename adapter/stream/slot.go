@@ -106,7 +106,7 @@ type live struct {
 }
 
 func newLive(record kafka.Record, status journal.Status) *live {
-	late := status.Late || string(record.Header(journal.LateHeader)) == "true"
+	late := status.Late || journal.IsLate(&record)
 	return &live{event: Event{
 		Record: record, Late: late, Corrected: status.Corrected, Reread: status.Reread, Memo: status.Memo,
 		Requested: status.Requested, Released: status.Released, Approved: status.Approved, Mapped: status.Mapped,

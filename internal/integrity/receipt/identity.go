@@ -51,7 +51,7 @@ func (identifier Identifier) Sight(record *kafka.Record) lake.Record {
 	row := lake.Record{
 		Sighting: lake.Sighting{Event: lake.Event{Topic: record.Topic, Key: Text(string(record.Key))}, HappenedAt: lake.At(record.Time)},
 		Position: lake.Position{Partition: record.Partition, Offset: record.Offset},
-		Kind:     kind, Type: Text(identity.Type), Late: string(record.Header(journal.LateHeader)) == "true",
+		Kind:     kind, Type: Text(identity.Type), Late: journal.IsLate(record),
 	}
 	if identity.ID == "" {
 		// Its value is the same at every stage, but another record may have it too.

@@ -121,6 +121,20 @@ func TestDeadLetterComesBackFromItsCopyAsLateOnlyIfItWas(t *testing.T) {
 	}
 }
 
+func TestResentEventComesBackFromItsCopyWithItsAge(t *testing.T) {
+	t.Parallel()
+	happened := kafka.Header{Name: HeaderPrefix + "happened", Value: []byte("2027-01-02T03:04:05Z")}
+	entry := Entry{Position: 7, Event: event, Status: Status{State: Dead}}
+	entry.Event.Headers = []kafka.Header{{Name: LateHeader, Value: []byte("true")}, happened}
+	copied := entry.DeadLetter(Consumer{Base: "g"}, ID{Topic: "t", Position: 7})
+
+	_, back, ours := FromDeadLetter(&copied)
+
+	require.True(t, ours)
+	require.True(t, back.Status.Late, "its replay would undo newer events")
+	require.Equal(t, []kafka.Header{happened}, back.Event.Headers)
+}
+
 func TestIDsThatAreNotOnesAreRefused(t *testing.T) {
 	t.Parallel()
 	for _, text := range []string{"", "t:1", ":1:2", "t:-1:2", "t:1:-2", "t:1:i", "a:b:c:1:2", "t:1:4611686018427387904"} {

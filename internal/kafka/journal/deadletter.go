@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,19 +17,23 @@ const HeaderPrefix = "fscd-adapter-"
 // key may have been delivered already.
 const LateHeader = HeaderPrefix + "late"
 
+// IsLate reports whether a record has the LateHeader.
+func IsLate(record *kafka.Record) bool { return string(record.Header(LateHeader)) == "true" }
+
+// copyHeaders describe a copy on the dead-letter topic. Others with the prefix belong
+// to the event, such as those by which the integrity service says how old it is.
+var copyHeaders = []string{
+	"format", "id", "topic", "partition", "offset", "timestamp", "event-id", "digest", "key", "reason", "code", "error", "attempts",
+	"late", "recorded", "omitted", "erased", "moved",
+}
+
 // DeadLetter returns an entry's copy for the dead-letter topic: the original
 // key, value and headers, and text headers that say what went wrong.
 func (e *Entry) DeadLetter(consumer Consumer, id ID) kafka.Record {
 	last := e.Status.Last()
 	copied := kafka.Record{Topic: consumer.DeadLetterTopic(id.Topic), Partition: id.Partition, Key: e.Event.Key, Value: e.Event.Value}
-	const ownHeaders = 13
-	copied.Headers = make([]kafka.Header, 0, len(e.Event.Headers)+ownHeaders)
-	for _, header := range e.Event.Headers {
-		// A copy that someone fed back to the source must not gather headers with every round.
-		if !strings.HasPrefix(header.Name, HeaderPrefix) {
-			copied.Headers = append(copied.Headers, header)
-		}
-	}
+	// A copy that someone fed back to the source must not gather headers with every round.
+	copied.Headers = sourceHeaders(&e.Event, len(copyHeaders))
 	add := func(name, value string) {
 		if value != "" {
 			copied.Headers = append(copied.Headers, kafka.Header{Name: HeaderPrefix + name, Value: []byte(value)})
@@ -47,10 +52,9 @@ func (e *Entry) DeadLetter(consumer Consumer, id ID) kafka.Record {
 	add("code", last.Code)
 	add("error", last.Error)
 	add("attempts", strconv.Itoa(e.Status.Attempts))
-	if id.Position.Imported() && !e.Status.Late {
-		// Such an id is taken for late, and a late event writes no insurance object. But one that `recover` has
-		// moved from a lost topic is still in order, and so is an import with its objects.
-		add("late", "false")
+	// An imported id alone is taken for late, but one that `recover` has moved from a lost topic is still in order.
+	if late := e.Status.Late || IsLate(&e.Event); late || id.Position.Imported() {
+		add("late", strconv.FormatBool(late))
 	}
 	if e.Status.Recorded {
 		add("recorded", "the value is the ledger's entry that a repost sent, not the source's event")
@@ -71,18 +75,24 @@ func FromDeadLetter(record *kafka.Record) (ID, Entry, bool) {
 	}
 	attempts, _ := strconv.Atoi(header("attempts")) // only for people
 	entry := Entry{
-		Position: id.Position, Event: kafka.Record{Time: produced, Key: record.Key, Value: record.Value},
+		Position: id.Position, Event: kafka.Record{Time: produced, Key: record.Key, Value: record.Value, Headers: sourceHeaders(record, 0)},
 		Status: Status{
 			State: Dead, Version: 1, Attempts: attempts, EventID: header("event-id"), Omitted: header("omitted") != "",
 			Digest: header("digest"), Key: header("key"), Recorded: header("recorded") != "",
-			Late:     id.Position.Imported() && header("late") != "false",
+			Late:     IsLate(record) || id.Position.Imported() && header("late") == "",
 			Failures: []Failure{{At: record.Time.UTC(), Reason: failure.Reason(header("reason")), Code: header("code"), Error: header("error")}},
 		},
 	}
-	for _, original := range record.Headers {
-		if !strings.HasPrefix(original.Name, HeaderPrefix) {
-			entry.Event.Headers = append(entry.Event.Headers, original)
+	return id, entry, true
+}
+
+// sourceHeaders returns a record's headers without a copy's own, in a slice with room for more.
+func sourceHeaders(record *kafka.Record, room int) []kafka.Header {
+	headers := slices.Grow([]kafka.Header(nil), len(record.Headers)+room)
+	for _, header := range record.Headers {
+		if name, ours := strings.CutPrefix(header.Name, HeaderPrefix); !ours || !slices.Contains(copyHeaders, name) {
+			headers = append(headers, header)
 		}
 	}
-	return id, entry, true
+	return headers
 }
