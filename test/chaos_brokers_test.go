@@ -58,7 +58,7 @@ func (c *chaos) planBrokerFaults(add func(name string, count int, fault func()))
 			c.awaitRunning()
 			end := c.timeStall(name, begin)
 			c.publishNext(faultEvents)
-			c.Broker.AwaitCommitted(c.Consumer.Group(), c.sources()...)
+			c.awaitLag(0)
 			end()
 			c.cluster.AwaitInSync()
 		})
@@ -106,6 +106,9 @@ func (c *chaos) timeStall(name string, begin func() (end func())) (end func()) {
 	require.NoError(c.t, err)
 	defer client.Close()
 	c.awaitLag(0)
+	if c.parked() > 1000 {
+		name += " in a repost" // which the waiting events may stand behind
+	}
 	c.FSCD.Fail(fscdtest.Status(http.StatusServiceUnavailable))
 	c.publishNext(faultEvents)
 	ends := map[string][]int64{}
@@ -117,7 +120,7 @@ func (c *chaos) timeStall(name string, begin func() (end func())) (end func()) {
 	began := time.Now()
 	c.FSCD.Recover()
 	for topic, ends := range ends {
-		c.Eventually("the commit of all of "+topic, func() bool {
+		c.await("the commit of all of "+topic, func() bool {
 			committed, err := kafka.Committed(client, c.Consumer.Group(), topic, chaosPartitions)
 			if err != nil {
 				_ = client.RefreshCoordinator(c.Consumer.Group()) // the next round tries again

@@ -208,37 +208,45 @@ func (c *chaos) awaitRunning() {
 	}
 }
 
-// awaitLag keeps the faults from running ahead of the events, or most events would be posted in peace at the end.
-// A long run's repost goes before the backlog, so each 10,000 items that FS-CD takes begin the wait anew.
-func (c *chaos) awaitLag(most int) {
-	for shrunk := false; !shrunk; {
+// await is Eventually for what may stand behind a long run's repost: each 1,000 items that FS-CD takes begin the wait anew.
+func (c *chaos) await(what string, condition func() bool) {
+	for met := false; !met; {
 		items := c.FSCD.ItemCount()
-		c.Eventually("the backlog to shrink", func() bool {
-			lag := int64(0)
-			for _, topic := range c.sources() {
-				committed := c.Broker.Committed(c.Consumer.Group(), topic)
-				for partition, end := range c.Broker.EndOffsets(topic) {
-					lag += end - max(committed[partition], 0)
-				}
-			}
-			shrunk = lag <= int64(most)
-			return shrunk || c.FSCD.ItemCount() >= items+10_000
+		c.Eventually(what, func() bool {
+			met = condition()
+			return met || c.FSCD.ItemCount() >= items+1000
 		})
 	}
+}
+
+// awaitLag keeps the faults from running ahead of the events, or most events would be posted in peace at the end.
+func (c *chaos) awaitLag(most int) {
+	c.await("the backlog to shrink", func() bool {
+		lag := int64(0)
+		for _, topic := range c.sources() {
+			committed := c.Broker.Committed(c.Consumer.Group(), topic)
+			for partition, end := range c.Broker.EndOffsets(topic) {
+				lag += end - max(committed[partition], 0)
+			}
+		}
+		return lag <= int64(most)
+	})
+}
+
+// parked counts the events on the retry topics that are no dead letters.
+func (c *chaos) parked() int {
+	status, err := c.group.Status(c.t.Context())
+	require.NoError(c.t, err)
+	return status.Backlog.Retrying + status.Backlog.Waiting
 }
 
 // awaitReposts lets a long run work off the reposts that it has parked. Each 5,000 events begin the wait anew.
 func (c *chaos) awaitReposts() {
 	const step = 5000
-	parked := func() int {
-		status, err := c.group.Status(c.t.Context())
-		require.NoError(c.t, err)
-		return status.Backlog.Retrying + status.Backlog.Waiting
-	}
-	for left := parked(); left > step; left = parked() {
+	for left := c.parked(); left > step; left = c.parked() {
 		c.Eventually("the parked events to get fewer", func() bool {
 			time.Sleep(time.Second)
-			return parked() <= max(left-step, step)
+			return c.parked() <= max(left-step, step)
 		})
 	}
 }
