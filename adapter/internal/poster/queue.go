@@ -28,8 +28,8 @@ type queue struct {
 	turn  int
 	// rows is the sum of the jobs' weights, and zero only when there is none.
 	rows int
-	// passed counts the calls that other queues got while this one waited.
-	passed int
+	// passed counts the calls that other queues got while this one waited, and waived those that count for less.
+	passed, waived int
 }
 
 // line is one topic's jobs in a queue.
@@ -126,18 +126,19 @@ func (q *queue) patience() int {
 	if q.retried {
 		return 48
 	}
-	return 32
+	return 8
 }
 
-// pass notes that another queue got a call. Jobs that are part of that queue's backlog lose nothing by
-// waiting for a fuller call, but those of a quiet topic do, so for them the call counts four times.
-func (q *queue) pass(other *queue) {
-	quiet := func(l *line) bool { return l.jobs.Len() > 0 && other.lineOf(l.topic).jobs.Len() == 0 }
-	if !q.retried && slices.ContainsFunc(q.lines, quiet) {
-		q.passed += 4
-	} else {
-		q.passed++
+// pass notes that another queue got a call. The few objects of a backlog that fills its calls lose nothing by waiting
+// for more, so only every eighth call counts for them. Those of a quiet topic do lose.
+func (q *queue) pass(c *call) {
+	quiet := func(l *line) bool { return l.jobs.Len() > 0 && c.queue.lineOf(l.topic).jobs.Len() == 0 }
+	if q.op == writeObjects && q.urgency() == partial && 2*len(c.rows) > c.queue.size.ceiling && !slices.ContainsFunc(q.lines, quiet) {
+		if q.waived++; q.waived%8 != 0 {
+			return
+		}
 	}
+	q.passed++
 }
 
 func (q *queue) urgency() urgency {

@@ -102,7 +102,7 @@ func (p *Poster) account(c *call) {
 		case q == c.queue || q.rows == 0:
 			q.passed = 0
 		default:
-			q.pass(c.queue)
+			q.pass(c)
 		}
 	}
 	p.reserveCall()
