@@ -90,7 +90,8 @@ func sumOf(amount Amount, items int) sum {
 func (t *Totals) add(s sum) {
 	i, found := t.find(s.currency)
 	if t.sums = slices.Clone(t.sums); !found {
-		t.sums = slices.Insert(t.sums, i, sum{currency: s.currency})
+		// The code may be cut from an event's details, which a dead letter's totals would keep in memory.
+		t.sums = slices.Insert(t.sums, i, sum{currency: Currency(strings.Clone(string(s.currency)))})
 	}
 	total := &t.sums[i]
 	total.items += s.items

@@ -2,6 +2,7 @@ package fscd_test
 
 import (
 	"encoding/json"
+	"reflect"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -18,6 +19,18 @@ func TestTotalsKeepCurrenciesApart(t *testing.T) {
 		{Currency: "EUR", Items: 2, Amount: "-0.05", Debit: "0.10", Credit: "-0.15"}, {Currency: "JPY", Items: 1, Amount: "1200", Debit: "1200", Credit: "0"},
 	}, totals.List())
 	require.Error(t, totals.AddItems(row("AMOUNT_TOTAL", "1.5", "CURR", "JPY")))
+}
+
+func TestTotalsKeepNoPartOfADocument(t *testing.T) {
+	t.Parallel()
+	details := `{"currency": "EUR"}`
+	code := fscd.Currency(details[14:17])
+	var totals fscd.Totals
+	totals.Add(fscd.Amount{Minor: 1, Currency: code})
+
+	kept := totals.List()[0].Currency
+	require.Equal(t, fscd.Currency("EUR"), kept)
+	require.NotEqual(t, reflect.ValueOf(code).Pointer(), reflect.ValueOf(kept).Pointer())
 }
 
 func TestTotalsDoNotOverflow(t *testing.T) {
