@@ -79,7 +79,7 @@ func (p *partition) watchSource(ctx context.Context) error {
 	if from >= end {
 		return nil
 	}
-	next, err := kafka.Scan(ctx, p.client, p.topic.name, p.number, from, kafka.ToStable, func(*kafka.Record) error { return errFound })
+	next, err := kafka.Few.Scan(ctx, p.client, p.topic.name, p.number, from, kafka.ToStable, func(*kafka.Record) error { return errFound })
 	if err != nil && !errors.Is(err, errFound) {
 		return err
 	}

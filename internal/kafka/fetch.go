@@ -43,6 +43,9 @@ type Reader struct {
 	PageBytes int32
 }
 
+// Few is the Reader for one who wants only a record or two, where a usual page would have thousands.
+var Few = Reader{PageBytes: 4 << 10}
+
 // Fetch is that of the zero Reader.
 func Fetch(ctx context.Context, client sarama.Client, topic string, partition int32, offset int64) (Page, error) {
 	return Reader{}.Fetch(ctx, client, topic, partition, offset)

@@ -20,10 +20,10 @@ import (
 
 // The layout of a record batch, as Kafka's protocol guide gives it.
 const (
-	batchLengthAt, batchBodyAt = 8, 12
-	batchCRCAt, batchCheckedAt = 17, 21
-	batchMagic                 = 2
-	codecBits, controlBit      = 0x07, 0x20
+	batchCRCAt, batchCheckedAt  = 17, 21
+	batchBodyAt, batchRecordsAt = 12, 61
+	batchMagic                  = 2
+	codecBits, controlBit       = 0x07, 0x20
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -62,7 +62,7 @@ type unpacker struct {
 	zstd     *zstd.Decoder
 	buffered bufio.Reader
 	// packed is the response as it came, and message as sarama gets it. The others are steps between.
-	packed, snappy, records, unpacked, message []byte
+	packed, snappy, unpacked, message []byte
 }
 
 var unpackers = sync.Pool{New: func() any {
@@ -73,6 +73,9 @@ var unpackers = sync.Pool{New: func() any {
 
 // appendBatches appends one partition's batches uncompressed, up to the record with which unpacked fills room.
 func (u *unpacker) appendBatches(unpacked, packed []byte, from int64, room int) []byte {
+	// The pool loses its buffers to the collector, and growing one record by record would allocate it five times over.
+	const usualRatio = 8
+	unpacked = slices.Grow(unpacked, max(min(usualRatio*len(packed), room-len(unpacked)), 0))
 	for len(packed) > 0 && len(unpacked) < room {
 		var batch kmsg.RecordBatch
 		if batch.ReadFrom(packed) != nil || batch.Magic != batchMagic {
@@ -85,48 +88,52 @@ func (u *unpacker) appendBatches(unpacked, packed []byte, from int64, room int) 
 			unpacked = append(unpacked, whole...)
 			continue
 		}
-		if uint32(batch.CRC) != crc32.Checksum(whole[batchCheckedAt:], castagnoli) || u.decompress(&batch, from, room-len(unpacked)) != nil {
+		if uint32(batch.CRC) != crc32.Checksum(whole[batchCheckedAt:], castagnoli) {
+			return append(unpacked, whole...) // sarama says what is wrong with it
+		}
+		start := len(unpacked)
+		grown, err := u.appendRecords(append(unpacked, whole[:batchRecordsAt]...), &batch, from, room)
+		if err != nil {
 			return append(unpacked, whole...) // sarama reads it, or says what is wrong with it
 		}
-		if batch.NumRecords == 0 {
-			markEnd(&batch)
+		if unpacked = grown; batch.NumRecords == 0 {
+			unpacked = appendEnd(unpacked, &batch)
 		}
-		unpacked = appendSealed(unpacked, &batch)
+		seal(unpacked[start:], &batch)
 	}
 	return unpacked
 }
 
-// decompress keeps a batch's records from an offset on. If they fill room, the batch ends there.
-func (u *unpacker) decompress(batch *kmsg.RecordBatch, from int64, room int) error {
+// appendRecords decompresses a batch's records from an offset on, and makes the batch describe those. If they fill room, it ends there.
+func (u *unpacker) appendRecords(unpacked []byte, batch *kmsg.RecordBatch, from int64, room int) ([]byte, error) {
 	if batch.NumRecords == 0 {
-		return nil
+		return unpacked, nil
 	}
 	stream, err := u.open(sarama.CompressionCodec(batch.Attributes&codecBits), batch.Records)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	u.buffered.Reset(stream)
 	defer u.buffered.Reset(nil)
 	unread := batch.NumRecords
-	batch.Attributes, batch.NumRecords, batch.Records = batch.Attributes&^codecBits, 0, u.records[:0]
+	batch.Attributes, batch.NumRecords = batch.Attributes&^codecBits, 0
 	for ; unread > 0; unread-- {
-		start := len(batch.Records)
+		start := len(unpacked)
 		var offsetDelta int64
-		if batch.Records, offsetDelta, err = appendRecord(batch.Records, &u.buffered); err != nil {
-			return err
+		if unpacked, offsetDelta, err = appendRecord(unpacked, &u.buffered); err != nil {
+			return nil, err
 		}
 		if batch.FirstOffset+offsetDelta < from {
-			batch.Records = batch.Records[:start]
+			unpacked = unpacked[:start]
 			continue
 		}
 		batch.NumRecords++
-		if len(batch.Records) >= room {
+		if len(unpacked) >= room {
 			batch.LastOffsetDelta = int32(offsetDelta)
 			break
 		}
 	}
-	u.records = batch.Records
-	return nil
+	return unpacked, nil
 }
 
 func (u *unpacker) open(codec sarama.CompressionCodec, data []byte) (io.Reader, error) {
@@ -171,22 +178,20 @@ func appendRecord(records []byte, stream *bufio.Reader) (_ []byte, offsetDelta i
 	return records[:len(records)+len(record)], offsetDelta, nil
 }
 
-// markEnd turns a batch that compaction has emptied into a transaction marker
+// appendEnd turns a batch that compaction has emptied into a transaction marker
 // of no producer, at its last offset. Sarama drops an empty batch without
 // telling where it ended, and guessing that could skip a record.
-func markEnd(batch *kmsg.RecordBatch) {
+func appendEnd(unpacked []byte, batch *kmsg.RecordBatch) []byte {
 	key := kmsg.ControlRecordKey{Type: kmsg.ControlRecordKeyTypeCommit}
 	marker := kmsg.Record{OffsetDelta: batch.LastOffsetDelta, Key: key.AppendTo(nil), Value: new(kmsg.EndTxnMarker).AppendTo(nil)}
 	marker.Length = int32(len(marker.AppendTo(nil)) - 1) // without the one byte of a zero length
-	batch.Attributes, batch.ProducerID, batch.NumRecords, batch.Records = controlBit, -1, 1, marker.AppendTo(nil)
+	batch.Attributes, batch.ProducerID, batch.NumRecords = controlBit, -1, 1
+	return marker.AppendTo(unpacked)
 }
 
-// appendSealed appends a batch with its length and checksum.
-func appendSealed(batches []byte, batch *kmsg.RecordBatch) []byte {
-	start := len(batches)
-	batches = batch.AppendTo(batches)
-	encoded := batches[start:]
-	binary.BigEndian.PutUint32(encoded[batchLengthAt:], uint32(len(encoded)-batchBodyAt))
+// seal writes a batch's head, with its length and checksum, into the room before its records.
+func seal(encoded []byte, batch *kmsg.RecordBatch) {
+	batch.Length, batch.Records = int32(len(encoded)-batchBodyAt), nil
+	batch.AppendTo(encoded[:0])
 	binary.BigEndian.PutUint32(encoded[batchCRCAt:], crc32.Checksum(encoded[batchCheckedAt:], castagnoli))
-	return batches
 }

@@ -44,7 +44,7 @@ func MarkAt(ctx context.Context, client sarama.Client, topic string, partition i
 	// Transaction markers and aborted records may lie between.
 	for to, step := offset, int64(2); to > oldest; to, step = to-step, 8*step {
 		var last *kafka.Record
-		_, err := kafka.Scan(ctx, client, topic, partition, max(to-step, oldest), to, func(record *kafka.Record) error {
+		_, err := kafka.Few.Scan(ctx, client, topic, partition, max(to-step, oldest), to, func(record *kafka.Record) error {
 			last = record
 			return nil
 		})
@@ -87,7 +87,7 @@ var errFound = errors.New("found")
 // RecordFrom returns the first committed record at or after offset, or nil.
 func RecordFrom(ctx context.Context, client sarama.Client, topic string, partition int32, offset int64) (*kafka.Record, error) {
 	var first *kafka.Record
-	_, err := kafka.Scan(ctx, client, topic, partition, offset, kafka.ToStable, func(record *kafka.Record) error {
+	_, err := kafka.Few.Scan(ctx, client, topic, partition, offset, kafka.ToStable, func(record *kafka.Record) error {
 		first = record
 		return errFound
 	})
