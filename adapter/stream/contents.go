@@ -19,26 +19,13 @@ func newContents() *contents {
 	return journal.NewIndex(journal.IndexOptions[entryNote]{Note: note, WholeRequests: true})
 }
 
-// slotsOf returns a slot for each entry, in order. The slots know their lanes, which are still empty.
-func slotsOf(contents *contents) []*slot {
-	slots, lanes := make([]*slot, 0, contents.Len()), map[*journal.Lane]*lane{}
-	for entry := range contents.All() {
-		if entry.Requested {
-			continue // The machine has yet to decide on it.
-		}
-		s := newSlot(entry.Position, &kafka.Record{Time: entry.Time()})
-		if s.stored, s.blocks = entry.Stored, entry.KiB; entry.Note != nil {
-			s.retryState = entry.Note.retry
-		}
-		if entry.Lane == nil {
-			s.lane = &lane{key: keyOf(nil, entry.Position)}
-		} else if s.lane = lanes[entry.Lane]; s.lane == nil {
-			s.lane = &lane{key: laneKey{key: entry.Key()}}
-			lanes[entry.Lane] = s.lane
-		}
-		slots = append(slots, s)
+// slotOf returns an entry's slot, which is in no lane yet.
+func slotOf(entry *journal.Parked[entryNote]) *slot {
+	s := newSlot(entry.Position, &kafka.Record{Time: entry.Time()})
+	if s.stored, s.blocks = entry.Stored, entry.KiB; entry.Note != nil {
+		s.retryState = entry.Note.retry
 	}
-	return slots
+	return s
 }
 
 // topEntry returns the entry with the highest source offset, or nil.

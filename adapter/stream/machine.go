@@ -74,7 +74,7 @@ type resumption struct {
 	progress  progress
 }
 
-// newMachine resumes from a journal's contents and the group's last commit.
+// newMachine resumes from a journal's contents, which it uses up, and the group's last commit.
 func newMachine(options machineOptions, contents *contents, from resumption, now time.Time) *machine {
 	committed := from.committed
 	m := &machine{
@@ -89,31 +89,36 @@ func newMachine(options machineOptions, contents *contents, from resumption, now
 		durable:        from.progress,
 		pending:        pendingWrites{checkpoint: contents.Checkpoint.Offset},
 	}
-	slots := slotsOf(contents)
-	for _, s := range slots {
-		l := s.lane
-		if s.position >= journal.Position(committed) {
-			m.floors[l.key], m.topFloor = s.position, s.position
+	var lanes []*lane
+	for entry := range contents.Drain() {
+		if entry.Requested {
+			continue // The machine has yet to decide on it.
 		}
+		key := laneKey{key: entry.Key()}
+		if entry.Lane == nil {
+			key.alone = entry.Position
+		}
+		if entry.Position >= journal.Position(committed) {
+			m.floors[key], m.topFloor = entry.Position, entry.Position
+		}
+		if entry.Note != nil {
+			m.held.set(entry.Position, entry.Note.held)
+		}
+		s := slotOf(entry)
 		if !s.state().Open() {
 			m.pending.awaitingTombstone = append(m.pending.awaitingTombstone, s.position)
 			continue
 		}
-		m.lanes[l.key] = l
-		l.slots = append(l.slots, s)
-		l.parked++
+		if s.lane = m.lane(key); s.lane.parked == 0 {
+			lanes = append(lanes, s.lane)
+		}
+		s.lane.slots = append(s.lane.slots, s)
+		s.lane.parked++
 		m.parked[s.state()]++
 	}
-	for entry := range contents.All() {
-		if entry.Note != nil && !entry.Requested {
-			m.held.set(entry.Position, entry.Note.held)
-		}
-	}
 	m.confirm(committed)
-	for _, s := range slots {
-		if l := s.lane; len(l.slots) > 0 && l.slots[0] == s {
-			m.review(l, now)
-		}
+	for _, l := range lanes {
+		m.review(l, now)
 	}
 	for _, pending := range contents.Requests() {
 		m.request(pending.Request, now)

@@ -199,9 +199,9 @@ func (w *world) poll(t *rapid.T) {
 }
 
 func (w *world) deadLetters(t *rapid.T) (requests []journal.Request) {
-	for _, s := range slotsOf(w.read(t)) {
-		if s.state() == journal.Dead {
-			requests = append(requests, journal.Request{Position: s.position, Version: s.retryState.version, Event: kafka.Record{Key: []byte(s.lane.key.key)}})
+	for entry := range w.read(t).All() {
+		if entry.State() == journal.Dead && !entry.Requested {
+			requests = append(requests, journal.Request{Position: entry.Position, Version: entry.Note.retry.version, Event: kafka.Record{Key: []byte(entry.Key())}})
 		}
 	}
 	return requests

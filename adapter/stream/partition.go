@@ -24,6 +24,8 @@ type partition struct {
 	writer       *writer
 	// owned ends when the partition is revoked.
 	owned context.Context
+	// requesting bounds the requests that are verified and stored together. It belongs to poll.
+	requesting share
 
 	// Each has room for one signal.
 	roomFreed, writesWanted, writesTaken, jobsReady chan struct{}
@@ -62,7 +64,9 @@ func newPartition(owned context.Context, s *session, name string, number int32) 
 		roomFreed: make(chan struct{}, 1), writesWanted: make(chan struct{}, 1),
 		writesTaken: make(chan struct{}, 1), jobsReady: make(chan struct{}, 1),
 		reading: share{users: &t.reading, bytes: t.windowBytes}, reloading: share{users: &t.reloading, bytes: t.windowBytes},
-		paused: true, confirmed: kafka.Commit{Offset: kafka.NoOffset}, end: kafka.NoOffset, advanced: time.Now(), moved: time.Now(),
+		// A request's outcome is several records, of which two have the event.
+		requesting: share{users: &t.requesting, bytes: t.windowBytes / 4},
+		paused:     true, confirmed: kafka.Commit{Offset: kafka.NoOffset}, end: kafka.NoOffset, advanced: time.Now(), moved: time.Now(),
 	}
 	p.alarm = time.AfterFunc(time.Hour, func() { p.change(func(*machine, time.Time) { p.alarmAt = time.Time{} }) })
 	p.alarm.Stop()

@@ -9,9 +9,6 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/journal"
 )
 
-// verifiedTogether bounds the requests that share one reading of the state and the history.
-var verifiedTogether = load{events: 1000, bytes: 4 << 20}
-
 // verify marks the requests that lack the approval which they need.
 func (p *partition) verify(requests []*journal.Request) error {
 	e := p.session.engine
@@ -23,6 +20,7 @@ func (p *partition) verify(requests []*journal.Request) error {
 func (p *partition) takeRequests(from, to int64) (int64, error) {
 	var requests []*journal.Request
 	var size load
+	defer p.requesting.use(false)
 	handOver := func() error {
 		if err := p.verify(requests); err != nil {
 			return err
@@ -47,7 +45,8 @@ func (p *partition) takeRequests(from, to int64) (int64, error) {
 		}
 		item.Request.Detach()
 		requests = append(requests, item.Request)
-		if size.add(1, record.Size()); size.below(verifiedTogether) {
+		p.requesting.use(true)
+		if size.add(1, record.Size()); size.below(p.requesting.of(p.window)) {
 			return nil
 		}
 		if err := handOver(); err != nil {
@@ -61,20 +60,25 @@ func (p *partition) takeRequests(from, to int64) (int64, error) {
 	return next, handOver()
 }
 
-// awaitWriter returns once few writes are left to be taken. Requests are read faster than their outcomes are stored,
+// awaitWriter returns once the writer has taken what is pending. Requests are read faster than their outcomes are stored,
 // which would otherwise gather in memory, and then in one transaction that holds up every reader of the journal.
 func (p *partition) awaitWriter() error {
-	for {
-		var behind bool
-		p.change(func(m *machine, _ time.Time) { behind = len(m.pending.next.writes) >= verifiedTogether.events })
-		if !behind {
-			return nil
-		}
+	var pending bool
+	p.change(func(m *machine, _ time.Time) {
 		select {
-		case <-p.writesTaken:
-		case <-p.owned.Done():
-			return p.owned.Err()
+		case <-p.writesTaken: // of an earlier transaction
+		default:
 		}
+		pending = m.pending.wanted()
+	})
+	if !pending {
+		return nil
+	}
+	select {
+	case <-p.writesTaken:
+		return nil
+	case <-p.owned.Done():
+		return p.owned.Err()
 	}
 }
 

@@ -22,10 +22,10 @@ type topic struct {
 	recordBytes int
 	// partitions is the count for which those topics were last made ready.
 	partitions int32
-	// reading and reloading count the partitions that have source records, or
-	// parked events, in memory. They divide the window among them.
-	reading, reloading atomic.Int32
-	outcomes           map[Result]*atomic.Int64
+	// These count the partitions that have source records, parked events or
+	// requests in memory. Each kind divides a window among them.
+	reading, reloading, requesting atomic.Int32
+	outcomes                       map[Result]*atomic.Int64
 }
 
 func newTopic(name string, windowBytes int) *topic {

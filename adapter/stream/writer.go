@@ -108,8 +108,10 @@ func (p *partition) write(drained <-chan struct{}) error {
 }
 
 func (p *partition) take() (t transaction) {
-	p.change(func(m *machine, _ time.Time) { t = m.take() })
-	signal(p.writesTaken)
+	p.change(func(m *machine, _ time.Time) {
+		t = m.take()
+		signal(p.writesTaken)
+	})
 	return t
 }
 

@@ -61,9 +61,10 @@ func TestRequestsWaitWhileTheWriterIsBehind(t *testing.T) {
 			owned: t.Context(), machine: newMachine(modelOptions, newContents(), resumption{}, time.Now()),
 			writesTaken: make(chan struct{}, 1), reading: share{users: new(atomic.Int32)}, reloading: share{users: new(atomic.Int32)},
 		}
-		for range verifiedTogether.events {
-			p.machine.request(&journal.Request{Verb: journal.Discard}, time.Now())
-		}
+		p.take()
+		require.NoError(t, p.awaitWriter(), "nothing is pending")
+		p.take()
+		p.machine.request(&journal.Request{Verb: journal.Discard}, time.Now())
 		ended := make(chan error, 1)
 		go func() { ended <- p.awaitWriter() }()
 		synctest.Wait()

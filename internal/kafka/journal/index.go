@@ -243,6 +243,23 @@ func (x *Index[N]) All() iter.Seq[*Parked[N]] {
 	}
 }
 
+// Drain is All, but lets go of the entries that it has passed, so that a million need not be in memory twice.
+// Afterwards only Checkpoint and Requests are of use.
+func (x *Index[N]) Drain() iter.Seq[*Parked[N]] {
+	return func(yield func(*Parked[N]) bool) {
+		chunks := x.entries.chunks
+		x.entries, x.lanes = ordered[N]{}, nil
+		for n, chunk := range chunks {
+			chunks[n] = nil
+			for i := range chunk {
+				if !yield(&chunk[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // Requests returns the pending requests in the order in which they were made.
 func (x *Index[N]) Requests() []*Pending {
 	return slices.SortedFunc(maps.Values(x.requests), func(a, b *Pending) int { return cmp.Compare(a.Stored, b.Stored) })
