@@ -39,6 +39,7 @@ func (a *Adapter) startReads(j *job) {
 			if e.posting = posting; err != nil {
 				j.failAt(i, err)
 			}
+			e.routed = mapping.Routed{Route: e.routed.Route} // The parsed event would stay until FS-CD answers.
 			j.reading--
 			a.startReads(j)
 		})

@@ -170,8 +170,10 @@ func (a *Adapter) nextDeliveries(j *job) {
 	var newest ledger.Stamp
 	for i := j.Done; i < j.ready; i++ {
 		e := &j.events[i]
-		delivery := poster.Delivery{Entry: &ledger.Entry{}, Subject: subjectOf(e.Event), Published: e.Published, Trace: e.span.SpanContext()}
-		if !e.Report.Ignored {
+		delivery := poster.Delivery{Subject: subjectOf(e.Event), Published: e.Published, Trace: e.span.SpanContext()}
+		if e.Report.Ignored {
+			delivery.Entry = &ledger.Entry{}
+		} else {
 			older := e.origin.First != 0 && e.origin.First < newest || e.Late && newest != 0
 			if older || i > j.Done && len(e.posting.Steps) > 0 || slices.ContainsFunc(e.posting.Items, func(item fscd.Row) bool { return touched[item.Identity()] }) {
 				return

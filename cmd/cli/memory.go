@@ -8,13 +8,19 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/config"
 )
 
-// objectStatesMiB is what fscd.skip_unchanged_objects needs for about 5,000,000 policies.
-const objectStatesMiB = 56
+const (
+	// objectStatesMiB is what fscd.skip_unchanged_objects needs for about 5,000,000 policies.
+	objectStatesMiB = 56
+	// garbagePercent is how much garbage may gather beside what is in use. Go's 100 would count the index and the parked events double.
+	garbagePercent = 70
+)
 
-// limitMemory has Go collect early where it would let the heap grow to twice all that the
-// configuration allows: a full index must not count double. GOMEMLIMIT wins, and a program
-// that calls Run keeps its own limit.
+// limitMemory has Go collect earlier than it would, and earlier still near all that the configuration
+// allows. GOGC and GOMEMLIMIT win, and a program that calls Run keeps its own settings.
 func (a *program) limitMemory(cfg *config.Config) {
+	if a.ownsProcess && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(garbagePercent)
+	}
 	if a.ownsProcess && os.Getenv("GOMEMLIMIT") == "" {
 		mib := 2*cfg.Memory.BudgetMiB + cfg.Ledger.IndexMiB
 		if cfg.FSCD.SkipUnchangedObjects {

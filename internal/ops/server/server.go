@@ -81,7 +81,8 @@ func Listen(options Options) (*Server, error) {
 	s.routeHealth(s.open, options.Beside)
 	s.open.HandleFunc("GET /readyz", s.readiness)
 	s.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	metrics := promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{})
+	// A compressor would take a megabyte for each scrape, to save a few kilobytes.
+	metrics := promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{DisableCompression: true})
 	if cfg.MetricsListen == "" {
 		s.open.Handle("GET /metrics", metrics)
 	}
