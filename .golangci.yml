@@ -119,6 +119,7 @@ linters:
             - github.com/fscd-adapter/fscd-adapter/internal/kafka
             - github.com/fscd-adapter/fscd-adapter/internal/output
             - github.com/fscd-adapter/fscd-adapter/internal/sim/simhttp
+            - github.com/fscd-adapter/fscd-adapter/internal/watchdog
           deny:
             - {pkg: github.com/fscd-adapter/fscd-adapter/internal, desc: services import the adapter}
         # It would double the adapter's binary, and that of every test.
