@@ -152,7 +152,8 @@ func (s *Share) place() {
 	for _, event := range slices.SortedFunc(maps.Values(s.posted), func(a, b *Posting) int {
 		return cmp.Or(cmp.Compare(a.first, b.first), cmp.Compare(a.Position, b.Position))
 	}) {
-		if s.discards[event.discard] > event.stamp || s.Plan.Discards(int64(event.Position)) {
+		// The plan names a discard only by its offset, so it does not tell whether a copy was posted since.
+		if at := s.discards[event.discard]; at > event.stamp || at == 0 && s.Plan.Discards(int64(event.Position)) {
 			continue
 		}
 		if event.erased != nil {

@@ -20,6 +20,8 @@ type reposting struct {
 	t     *testing.T
 	began time.Time
 	stamp Stamp
+	// discarded is the plan's.
+	discarded []int64
 }
 
 func newReposting(t *testing.T) *reposting {
@@ -52,7 +54,7 @@ func reposted(entry *Entry) { entry.Reposted = true }
 
 // repost returns the events' ids by position, and what is finished. It adds them to parked, which has keys.
 func (r *reposting) repost(since int, replaced time.Time, parked map[journal.Position]string) (map[journal.Position]string, []journal.Span) {
-	scope := journal.Scope{Topic: "t", Partitions: 1, Plan: &journal.Plan{Since: r.at(since)}, Replaced: replaced}
+	scope := journal.Scope{Topic: "t", Partitions: 1, Plan: &journal.Plan{Since: r.at(since), Discarded: r.discarded}, Replaced: replaced}
 	scope.Holder = func(position journal.Position) (string, time.Time, bool) {
 		key, found := parked[position]
 		return key, r.began, found
@@ -98,6 +100,20 @@ func TestARepostKeepsAKeysOrderHoweverOftenItsEventsWerePosted(t *testing.T) {
 	ids, _ := r.repost(0, time.Time{}, map[journal.Position]string{})
 
 	assert.Equal(t, map[journal.Position]string{1: "a1", 2: "a2", 3: "b1", 4: "b2"}, ids)
+}
+
+func TestAnEventThatWasPostedAgainOutlastsTheDiscardOfItsRepost(t *testing.T) {
+	r := newReposting(t)
+	r.write(1, "a1", 1, Posted)
+	r.write(1, "b1", 2, Posted)
+	r.write(2, "a1", 1, Discarded, reposted)
+	r.write(3, "a1", 9, Posted) // the source has sent it again
+	// The history has that discard, and one by a release without the ledger.
+	r.discarded = []int64{1, 2}
+
+	ids, _ := r.repost(0, time.Time{}, map[journal.Position]string{})
+
+	assert.Equal(t, map[journal.Position]string{1: "a1"}, ids)
 }
 
 func TestARepostsMoneyIncludesThatOfSteps(t *testing.T) {
