@@ -50,6 +50,7 @@ func pastOf(event *Event, entries []*Entry) (past Past) {
 			if entry.IsAttempt() {
 				past.Alike = entry
 			}
+		case past.Last != nil && entry.isOvertakenBy(past.Last):
 		case entry.IsAttempt():
 			past.Last, past.Discard = entry, nil
 		case entry.Outcome == Discarded:
@@ -57,6 +58,15 @@ func pastOf(event *Event, entries []*Entry) (past Past) {
 		}
 	}
 	return past
+}
+
+// isOvertakenBy reports whether the entry is a former owner's, which never left: it knows nothing of the other's items,
+// although its stamp is later. That owner was frozen just before it took the stamp, or its clock is ahead.
+func (e *Entry) isOvertakenBy(other *Entry) bool {
+	if !other.MayHaveItems() || e.NewIdentities || slices.ContainsFunc(e.Results, func(r Result) bool { return r.Earlier }) {
+		return false
+	}
+	return e.Outcome == Stopped && !e.MayHaveItems() || e.Outcome == Sending && other.Outcome != Sending
 }
 
 // sameRecord tells a record that is read again from another with the same digest.

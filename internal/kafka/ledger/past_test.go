@@ -1,0 +1,35 @@
+package ledger
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/fscd-adapter/fscd-adapter/fscd"
+)
+
+func TestAFormerOwnersLateAttemptHidesNoItem(t *testing.T) {
+	t.Parallel()
+	event := Event{ID: "1", Digest: "d"}
+	attempt := func(outcome Outcome, result Result) *Entry {
+		return &Entry{Event: event, Outcome: outcome, Items: make([]fscd.Row, 1), Results: []Result{result}}
+	}
+	posted, accepted := attempt(Posted, Result{Fate: Stored}), attempt(Sending, Result{})
+	accepted.NewIdentities = true
+	for name, story := range map[string]struct {
+		earlier, later *Entry
+		laterCounts    bool
+	}{
+		"stopped after a posting":     {posted, attempt(Stopped, Result{}), false},
+		"unanswered after a posting":  {posted, attempt(Sending, Result{}), false},
+		"stopped after a lost reply":  {attempt(Sending, Result{}), attempt(Stopped, Result{}), false},
+		"before the new owner's":      {attempt(Sending, Result{}), attempt(Sending, Result{}), true},
+		"before the new owner's part": {attempt(Sending, Result{}), attempt(Stopped, Result{Fate: Stored}), true},
+		"a repeat":                    {posted, attempt(Sending, Result{Earlier: true}), true},
+		"new identities":              {posted, accepted, true},
+		"after a rollback":            {attempt(Refused, Result{}), attempt(Sending, Result{}), true},
+	} {
+		last := pastOf(&event, []*Entry{story.earlier, story.later}).Last
+		assert.Equal(t, story.laterCounts, last == story.later, name)
+	}
+}
