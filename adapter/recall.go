@@ -106,6 +106,11 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 	if last != nil && last.Outcome != ledger.Posted {
 		entry.NoteConfirmed(last)
 	}
+	if last != nil {
+		if paid := entry.KeepPayments(last); paid != nil {
+			return nil, identityChanged(fmt.Sprintf("%s %s in the step %s on %q", paid.Amount, paid.Currency, paid.Name, paid.Subject), entry.Items)
+		}
+	}
 	switch {
 	case e.repeat:
 		entry.Mapping, entry.PostedBefore = last.Mapping, last.EverPosted()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -75,6 +76,51 @@ func TestACorrectionsMoneyIncludesThatOfSteps(t *testing.T) {
 	money := l.MoneyOfCorrection(t.Context(), l.editing("1", paidBy("7")).Record)
 
 	require.Equal(t, "260.00 EUR debit", money.Sides())
+}
+
+func TestARefusedEventMovesItsStepsMoneyOnce(t *testing.T) {
+	t.Parallel()
+	// The simulator has no function that pays, and a mandate is made once as a payment is.
+	const pay = `    steps:
+      pay:
+        function: BAPI_SEPA_MANDATE_CREATE1
+        with: {MANDATE: {MNDID: "M${details.holder}"}}
+        commit: true
+        subject: payment to ${details.holder}
+        repeat: {done: ZFSCD/031}
+        amount: ${details.payer}
+        currency: EUR
+    items:`
+	text := fmt.Sprintf(editingMapping, `id: "${event.id}",`, "0100")
+	l := start(t, fscdtest.Options{}, withMapping(t, strings.Replace(text, "    items:", pay, 1)))
+	paying := func(holder, amount string) details {
+		d := premium(holder, "1", "10")
+		d.Payer = amount
+		return d
+	}
+	lift := l.sap.Reject(fscdtest.Rejection{Match: fscdtest.Where("POSNR", "1")})
+	e := l.editing("1", paying("1", "250"))
+	l.mustFail(failure.Rejected, e)
+	lift()
+	// An attempt that does not get the step through must not forget the payment.
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	l.sap.OnCall(func(fscdtest.Call) fscdtest.Fault {
+		stop()
+		return fscdtest.Status(http.StatusUnauthorized)
+	})
+	done, _ := stream.Deliver(ctx, l, []*stream.Event{again(e)})
+	require.Zero(t, done)
+	l.sap.OnCall(nil)
+
+	l.describe("1", paying("2", "250"))
+	l.mustFail(failure.IdentityChanged, replayOf(e))
+	l.describe("1", paying("1", "300"))
+	l.mustFail(failure.IdentityChanged, replayOf(e))
+	l.describe("1", paying("1", "250"))
+	l.mustPost(replayOf(e))
+
+	require.Equal(t, []string{"M1"}, l.mandates())
 }
 
 func TestOldEventsStepsGiveWayToTheNewest(t *testing.T) {

@@ -13,7 +13,8 @@ import (
 type Step struct {
 	fscd.Step
 	Fate Fate `json:"fate,omitempty"`
-	// Confirmed is as in a Result, for a step that moves money.
+	// Earlier and Confirmed are as in a Result, for a step that moves money.
+	Earlier   bool `json:"earlier,omitzero"`
 	Confirmed bool `json:"confirmed,omitzero"`
 	// SubjectHash stands for the Subject of an erased step, which may have been an account's number.
 	SubjectHash uint64 `json:"subjectHash,omitzero,string"`
@@ -45,7 +46,7 @@ func (e *Entry) RestoreSteps(own []fscd.Step) {
 	restored := NewSteps(own)
 	for _, step := range e.Steps {
 		if step.own > 0 {
-			restored[step.own-1].Fate, restored[step.own-1].Confirmed = step.Fate, step.Confirmed
+			restored[step.own-1] = step
 		}
 	}
 	e.Steps = restored
@@ -67,6 +68,26 @@ func (e *Entry) MayHaveSteps() bool {
 		}
 	}
 	return false
+}
+
+// KeepPayments marks the steps whose money an earlier attempt may have moved. It returns one of those that the
+// entry lacks, or nil. Under another subject the money would move again, and another amount would be called done already.
+func (e *Entry) KeepPayments(earlier *Entry) *Step {
+	for i := range earlier.Steps {
+		paid := &earlier.Steps[i]
+		if paid.Amount == "" || !paid.Earlier && earlier.StepFate(i) == NotStored {
+			continue
+		}
+		at := slices.IndexFunc(e.Steps, func(s Step) bool {
+			return !s.Earlier && s.Amount != "" && s.subjectID() == paid.subjectID() &&
+				(len(paid.Done) == 0 || s.Amount == paid.Amount && s.Currency == paid.Currency)
+		})
+		if at < 0 {
+			return paid
+		}
+		e.Steps[at].Earlier = true
+	}
+	return nil
 }
 
 // TakenStepsAreDone reports whether SAP has all the steps that were taken from newer events.
