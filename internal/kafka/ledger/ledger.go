@@ -62,6 +62,8 @@ type Ledger struct {
 	nextCheckpoint   int64
 	checkpointPrefix string
 	state            *groupstate.State
+	// epochs are those of the partitions' leaders that are known to show all records.
+	epochs [Partitions]int32
 }
 
 // New returns a group's Ledger, and makes no connection. The caller must Close it.
@@ -247,7 +249,7 @@ func (l *Ledger) sync(ctx context.Context, client sarama.Client) error {
 		return err
 	}
 	for partition := range int32(Partitions) {
-		if l.next[partition], err = tailReader.Scan(ctx, client, Topic(l.group), partition, l.next[partition], kafka.ToStable, l.saving(ctx, client, follow)); err != nil {
+		if err := l.readTail(ctx, client, partition, l.saving(ctx, client, follow)); err != nil {
 			l.loaded = !errors.Is(err, sarama.ErrOffsetOutOfRange)
 			return err
 		}
@@ -258,6 +260,25 @@ func (l *Ledger) sync(ctx context.Context, client sarama.Client) error {
 	clear(l.syncing)
 	l.syncedFrom = began
 	return nil
+}
+
+// readTail reads a partition to its end. Until its followers have caught up, a new leader hides the last
+// records that the former one confirmed. A fetch does not show that, but the leader refuses to name its end meanwhile.
+func (l *Ledger) readTail(ctx context.Context, client sarama.Client, partition int32, add func(*kafka.Record) error) (err error) {
+	topic := Topic(l.group)
+	for {
+		if l.next[partition], err = tailReader.Scan(ctx, client, topic, partition, l.next[partition], kafka.ToStable, add); err != nil {
+			return err
+		}
+		_, epoch, err := client.LeaderAndEpoch(topic, partition)
+		if err != nil || epoch == l.epochs[partition] {
+			return err
+		}
+		if _, err := kafka.Offset(ctx, client, topic, partition, sarama.OffsetNewest); err != nil {
+			return err
+		}
+		l.epochs[partition] = epoch
+	}
 }
 
 // MayKnow reports, without a call, whether the ledger may have an attempt or a discard of an event.

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/fscd-adapter/fscd-adapter/config"
 	"github.com/fscd-adapter/fscd-adapter/fscd"
@@ -146,6 +148,37 @@ func TestCheckpointsOfAnotherLogAreNotBelieved(t *testing.T) {
 	}
 
 	require.Equal(t, 1200, mirror.known(mirror.open(config.Ledger{}), 0, 1200))
+}
+
+func TestSyncWaitsUntilANewLeaderShowsAllThatWasWritten(t *testing.T) {
+	t.Parallel()
+	g := newGroup(t, kafkatest.Embedded(t))
+	next := g.open(config.Ledger{})
+	g.post(g.open(config.Ledger{}), 0, 1)
+	// Until its followers have fetched, a new leader answers a fetch with its old high watermark, and refuses to name its end.
+	fake, behind := g.broker.Fake, true
+	fake.ShufflePartitionLeaders()
+	require.NoError(t, next.client.RefreshMetadata(Topic(g.settings.Group)))
+	fake.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		fake.KeepControl()
+		response := request.ResponseKind().(*kmsg.FetchResponse)
+		topic := request.(*kmsg.FetchRequest).Topics[0]
+		response.Topics = []kmsg.FetchResponseTopic{{Topic: topic.Topic, Partitions: []kmsg.FetchResponseTopicPartition{{Partition: topic.Partitions[0].Partition}}}}
+		return response, nil, behind
+	})
+	fake.ControlKey(int16(kmsg.ListOffsets), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		response := request.ResponseKind().(*kmsg.ListOffsetsResponse)
+		topic := request.(*kmsg.ListOffsetsRequest).Topics[0]
+		response.Topics = []kmsg.ListOffsetsResponseTopic{{Topic: topic.Topic, Partitions: []kmsg.ListOffsetsResponseTopicPartition{
+			{Partition: topic.Partitions[0].Partition, ErrorCode: kerr.OffsetNotAvailable.Code},
+		}}}
+		behind = false
+		return response, nil, true
+	})
+
+	require.NoError(t, next.Sync(t.Context()))
+
+	require.True(t, next.MayKnow(eventNumber(0)))
 }
 
 func TestStampsRiseAlsoAfterAnInstanceWhoseClockWasAhead(t *testing.T) {
