@@ -383,6 +383,32 @@ func TestAcceptedNewIdentitiesAreOnRecordAndHoldForLaterAttempts(t *testing.T) {
 	require.True(t, slices.ContainsFunc(l.entries(), func(entry *ledger.Entry) bool { return entry.NewIdentities }))
 }
 
+func TestAcceptedNewIdentitiesDoNotCoverWhatTheirOwnReplayHasSent(t *testing.T) {
+	t.Parallel()
+	l := start(t, stockSAP, withCompany(t, "0100"), overSOAP)
+	twoItems := func(holder string) details {
+		return details{Policy: "P1", Holder: holder, Items: []item{{Number: "1", Amount: "100"}, {Number: "2", Amount: "200"}}}
+	}
+	e := l.editing("1", twoItems("1"))
+	l.crash(2, false, e)
+	l.describe("1", twoItems("2"))
+	shown, asked := replayOf(e), time.Now()
+	l.mustFail(failure.IdentityChanged, shown)
+
+	// A crash has the replay made twice. Its first attempt may leave an item, and its second sends none.
+	var accepted *stream.Event
+	for _, rejection := range []fscdtest.Rejection{{Match: fscdtest.Where("POSNR", "2")}, {Objects: true, Match: fscdtest.Where("INSOBJECT", "P1")}} {
+		lift := l.sap.Reject(rejection)
+		accepted = replayOf(shown)
+		accepted.AcceptNewIdentities, accepted.Requested = true, asked
+		l.mustFail(failure.Rejected, accepted)
+		lift()
+	}
+
+	l.describe("1", twoItems("3"))
+	l.mustFail(failure.IdentityChanged, replayOf(accepted))
+}
+
 func TestEqualBytesWithNoIDAreMappedAfreshButNotUnderAnotherPartner(t *testing.T) {
 	t.Parallel()
 	l := start(t, fscdtest.Options{}, withMapping(t, fmt.Sprintf(editingMapping, "", "0100")))

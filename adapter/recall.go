@@ -66,7 +66,7 @@ func (e *event) takePast(past ledger.Past) {
 	case last != nil && last.IsErased() && (last.EverPosted() || e.recorded != nil):
 		// Its rows are gone, and mapping it afresh would bring them back.
 		e.repeat, e.posting, e.Report.Ignored, e.err = false, fscd.Posting{}, true, nil
-	case e.Replayed && e.recorded == nil && (last == nil || last.Replay.IsZero() || !last.Replay.Equal(e.Requested)):
+	case e.Replayed && e.recorded == nil && !e.replayHasBegun():
 		// An operator has mended something, so the event is mapped afresh: once, and not again after a crash.
 	case discard != nil && e.recorded == nil && !e.origin.Time.After(discard.At):
 		// The discard was meant for this copy too. One that the source sends afterwards is a new request.
@@ -75,6 +75,12 @@ func (e *event) takePast(past ledger.Past) {
 		e.repeat, e.posting, e.Report.Ignored = true, last.Posting(), false
 		e.err = nil
 	}
+}
+
+// replayHasBegun reports whether the last attempt belongs to the replay that is asked for, as after a crash.
+func (e *event) replayHasBegun() bool {
+	last := e.past.Last
+	return last != nil && !last.Replay.IsZero() && last.Replay.Equal(e.Requested)
 }
 
 // newEntry returns the attempt that is to be recorded for a mapped event, unless it could post an item a second time.
@@ -99,8 +105,11 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 	}
 	// If the event maps to something else by now, it fails again, and so shows that.
 	if e.AcceptNewIdentities && !e.repeat && e.Mapped == e.posting.MoneyDigest() {
-		entry.NewIdentities, e.Memo = true, ""
-		return entry, nil
+		// The operator has vouched only for the attempts before this replay.
+		if e.Memo = ""; !e.replayHasBegun() {
+			entry.NewIdentities = true
+			return entry, nil
+		}
 	}
 	// A posted event may have come again because FS-CD has lost it.
 	if last != nil && last.Outcome != ledger.Posted {
