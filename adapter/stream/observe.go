@@ -62,7 +62,7 @@ var aboutData = []failure.Reason{
 func (o outcomeLine) errorText() string {
 	cause := failure.Of(o.Err)
 	if !slices.Contains(aboutData, cause.Reason) {
-		return clip(o.Err.Error(), errorWidth)
+		return clip(failure.Unquoted(o.Err), errorWidth)
 	}
 	return clip(cmp.Or(cause.Code, string(cause.Reason)), messageWidth) + ": the message may quote personal data; see dlq show " + o.ID.String()
 }

@@ -156,8 +156,9 @@ func (c *Client) exchange(ctx context.Context, op operation, request httpclient.
 
 // classifyFault leaves a fault ambiguous unless it cannot be about a row: SAP gives the same one for a bad item as for being down.
 func (c *Client) classifyFault(op operation, problem *fault) error {
-	cause := fmt.Errorf("%s: %s: %s", fscd.System, op.Name, c.http.Excerpt(problem.Error()))
-	classified := failure.Unsure(fscd.System, cause)
+	text := c.http.Excerpt(problem.Error())
+	cause := fmt.Errorf("%s: %s: %s", fscd.System, op.Name, text)
+	classified := failure.Unsure(fscd.System, failure.Mark(cause, failure.Quote(text)))
 	switch {
 	case problem.refusesLogin():
 		// It counts towards locking the user, as a 401 does.

@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
+	"github.com/fscd-adapter/fscd-adapter/adapter/failure"
 	"github.com/fscd-adapter/fscd-adapter/config"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/groupstate"
 )
@@ -137,7 +138,7 @@ func (g *Gate) review() {
 			g.state.Since = g.activity.asked // It began when the calls began to hang.
 		}
 		g.outages.Inc()
-		g.log.Warn("system is down; its events wait and spend no attempts", zap.Error(cause))
+		g.log.Warn("system is down; its events wait and spend no attempts", zap.String("error", failure.Unquoted(cause)))
 	case cause != nil:
 		g.state.Cause, g.state.Fault = cause.Error(), faultOf(cause)
 	case g.state.Down:

@@ -83,7 +83,7 @@ func (c *Client) classifyStatus(request Request, response Response) *failure.Err
 	case len(response.Body) == 0 || request.StatusOnly || isHTML(response):
 	case classified.Reason == failure.Rejected || status == http.StatusBadRequest:
 		// Only the body says what is wrong with the request, so it goes wherever the error does.
-		classified.Err = fmt.Errorf("%w: %s", classified.Err, c.Excerpt(string(response.Body)))
+		classified.Err = fmt.Errorf("%w: %w", classified.Err, failure.Quote(c.Excerpt(string(response.Body))))
 	default:
 		classified.Messages = []string{c.Excerpt(string(response.Body))}
 	}

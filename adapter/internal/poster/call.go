@@ -120,7 +120,7 @@ func (p *Poster) send(c *call) {
 	c.took = time.Since(c.began)
 	p.metrics.observe(c)
 	if c.err != nil {
-		span.SetStatus(codes.Error, c.err.Error())
+		span.SetStatus(codes.Error, failure.Unquoted(c.err))
 	}
 	span.SetAttributes(attribute.String("fscd.result", c.result()))
 	span.End()
