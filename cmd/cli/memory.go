@@ -2,7 +2,9 @@ package cli
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 
 	"github.com/fscd-adapter/fscd-adapter/adapter"
 	"github.com/fscd-adapter/fscd-adapter/config"
@@ -11,7 +13,7 @@ import (
 const (
 	// objectStatesMiB is what fscd.skip_unchanged_objects needs for about 5,000,000 policies.
 	objectStatesMiB = 56
-	// garbagePercent is how much garbage may gather beside what is in use. Go's 100 would count the index and the parked events double.
+	// garbagePercent is the most garbage that may gather beside what is in use. Go's 100 would count the index and the parked events double.
 	garbagePercent = 70
 )
 
@@ -19,7 +21,7 @@ const (
 // allows. GOGC and GOMEMLIMIT win, and a program that calls Run keeps its own settings.
 func (a *program) limitMemory(cfg *config.Config) {
 	if a.ownsProcess && os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(garbagePercent)
+		paceCollector(0)
 	}
 	if a.ownsProcess && os.Getenv("GOMEMLIMIT") == "" {
 		mib := 2*cfg.Memory.BudgetMiB + cfg.Ledger.IndexMiB
@@ -28,4 +30,23 @@ func (a *program) limitMemory(cfg *config.Config) {
 		}
 		debug.SetMemoryLimit(int64(mib)<<20 + int64(cfg.Kafka.Window)*adapter.FreeBytes)
 	}
+}
+
+// paceCollector sets GOGC to gcPercent now and after each collection, given what it was.
+func paceCollector(was int) {
+	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	metrics.Read(heap)
+	percent := gcPercent(heap[0].Value.Uint64(), heap[1].Value.Uint64())
+	if percent != was {
+		debug.SetGCPercent(percent)
+	}
+	// The next collection frees this. A smaller object could share its memory with others.
+	runtime.AddCleanup(new([32]byte), paceCollector, percent)
+}
+
+// gcPercent lets the heap grow by twice what has pointers, up to garbagePercent. The rest, such
+// as the ledger's index, costs a collection next to nothing, and so need not be matched with garbage.
+func gcPercent(live, withPointers uint64) int {
+	const leastGrowth = 32 << 20
+	return int(min(garbagePercent, 1+100*max(2*withPointers, leastGrowth)/(1+live)))
 }
