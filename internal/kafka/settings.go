@@ -91,6 +91,22 @@ func ConnectUntil(lifetime context.Context, cfg config.Kafka, adjust func(*saram
 	return c, nil
 }
 
+// Aside runs work with a client that has the same settings and connections of its own. A client's
+// requests to a broker take turns, so long reads that share one wait for each other.
+func Aside(client sarama.Client, work func(sarama.Client) error) error {
+	var addresses []string
+	for _, broker := range client.Brokers() {
+		addresses = append(addresses, broker.Addr())
+	}
+	other, err := sarama.NewClient(addresses, client.Config())
+	if err != nil {
+		return work(client) // The brokers may limit connections, and any other trouble shows there too.
+	}
+	// Close waits for a request that work has given up.
+	defer func() { go other.Close() }()
+	return work(other)
+}
+
 // client closes its connections first, since sarama's Close waits for the requests on them.
 type client struct {
 	sarama.Client

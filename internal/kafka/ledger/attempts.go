@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/IBM/sarama"
+
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 )
 
@@ -59,10 +61,13 @@ func (r Reader) Attempts(ctx context.Context, query Query, visit func(Attempt) e
 				return found.read(ctx, partition, visit)
 			}
 			from, to, err := r.offsetsOf(ctx, partition, since, query.To)
-			if err == nil {
-				_, err = bulkReader.Scan(ctx, r.Client, Topic(r.Group), partition, from, to, visit)
+			if err != nil {
+				return err
 			}
-			return err
+			return kafka.Aside(r.Client, func(client sarama.Client) error {
+				_, err := bulkReader.Scan(ctx, client, Topic(r.Group), partition, from, to, visit)
+				return err
+			})
 		})
 	})
 }

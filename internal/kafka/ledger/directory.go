@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -112,18 +113,35 @@ func (l *lookUp) load(ctx context.Context, partition int32, has func(hash) bool)
 	if err != nil {
 		return err
 	}
-	_, err = checkpointReader.Scan(ctx, l.Client, topic, partition, from, kafka.ToStable, func(record *kafka.Record) error {
+	to, err := kafka.Offset(ctx, l.Client, topic, partition, sarama.OffsetNewest)
+	if err != nil {
+		return err
+	}
+	var mu sync.Mutex
+	take := func(record *kafka.Record) error {
 		if stored, ok := readCheckpoint(record.Value); ok && strings.HasPrefix(string(record.Key), prefix) {
-			l.covered[stored.Partition] = append(l.covered[stored.Partition], journal.Span{From: stored.From, To: stored.To})
+			var offsets []int64
 			for i := range int(stored.Count) {
 				if has(stored.hash(i)) {
-					l.offsets[stored.Partition] = append(l.offsets[stored.Partition], stored.From+int64(stored.offset(i)))
+					offsets = append(offsets, stored.From+int64(stored.offset(i)))
 				}
 			}
+			mu.Lock()
+			defer mu.Unlock()
+			l.covered[stored.Partition] = append(l.covered[stored.Partition], journal.Span{From: stored.From, To: stored.To})
+			l.offsets[stored.Partition] = append(l.offsets[stored.Partition], offsets...)
 		}
 		return nil
+	}
+	if partition != indexPartition { // A shard is short enough for one reader.
+		_, err = checkpointReader.Scan(ctx, l.Client, topic, partition, from, to, take)
+		return err
+	}
+	return l.sideBySide(ctx, func(ctx context.Context, client sarama.Client, n int32) error {
+		cut := func(n int32) int64 { return from + (to-from)*int64(n)/Partitions }
+		_, err := checkpointReader.Scan(ctx, client, topic, partition, cut(n), cut(n+1), take)
+		return err
 	})
-	return err
 }
 
 // read visits a partition's records that may match, in order.

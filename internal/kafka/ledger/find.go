@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/IBM/sarama"
 
 	"github.com/fscd-adapter/fscd-adapter/fscd"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
@@ -76,30 +76,29 @@ func (r Reader) WritesOf(ctx context.Context, items []fscd.Identity, fields []st
 	}
 	options := keeping(fields)
 	var mu sync.Mutex
-	readers, ctx := errgroup.WithContext(ctx)
-	for _, partition := range allPartitions {
-		readers.Go(func() error {
-			return found.read(ctx, partition, func(record *kafka.Record) error {
-				entry, err := decode(record, options)
-				if err != nil {
-					return err
+	err = r.sideBySide(ctx, func(ctx context.Context, client sarama.Client, partition int32) error {
+		found := *found
+		found.Client = client
+		return found.read(ctx, partition, func(record *kafka.Record) error {
+			entry, err := decode(record, options)
+			if err != nil {
+				return err
+			}
+			head := *entry
+			head.Objects, head.Items, head.Steps, head.Results = nil, nil, nil, nil
+			mu.Lock()
+			defer mu.Unlock()
+			for i, row := range entry.Items {
+				if known, wanted := writes[row.Identity()]; wanted {
+					write := Attempt{entry, record.Offset}.Write(i)
+					write.Attempt.Entry = &head
+					writes[row.Identity()] = append(known, write)
 				}
-				head := *entry
-				head.Objects, head.Items, head.Steps, head.Results = nil, nil, nil, nil
-				mu.Lock()
-				defer mu.Unlock()
-				for i, row := range entry.Items {
-					if known, wanted := writes[row.Identity()]; wanted {
-						write := Attempt{entry, record.Offset}.Write(i)
-						write.Attempt.Entry = &head
-						writes[row.Identity()] = append(known, write)
-					}
-				}
-				return nil
-			})
+			}
+			return nil
 		})
-	}
-	if err := readers.Wait(); err != nil {
+	})
+	if err != nil {
 		return nil, err
 	}
 	for item, all := range writes {

@@ -9,6 +9,7 @@ import (
 	"github.com/IBM/sarama"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/fscd-adapter/fscd-adapter/fscd"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
@@ -32,6 +33,17 @@ func (r Reader) partitions() ([]int32, error) {
 		return nil, nil
 	}
 	return allPartitions, err
+}
+
+// sideBySide runs work once for each number below Partitions, all at once and each with connections of its own.
+func (r Reader) sideBySide(ctx context.Context, work func(context.Context, sarama.Client, int32) error) error {
+	workers, ctx := errgroup.WithContext(ctx)
+	for n := range int32(Partitions) {
+		workers.Go(func() error {
+			return kafka.Aside(r.Client, func(client sarama.Client) error { return work(ctx, client, n) })
+		})
+	}
+	return workers.Wait()
 }
 
 // scan visits, with empty rows, the entries that were written from one time until another, or until now
