@@ -100,6 +100,7 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 	}
 	entry.Steps = ledger.NewSteps(e.posting.Steps)
 	last := e.past.Last
+	a.ledger.NoteReused(entry, last)
 	if e.Replayed {
 		entry.Replay = e.Requested
 	}

@@ -1,6 +1,7 @@
 package postings
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"testing"
@@ -190,4 +191,28 @@ func TestWrongCallsNameTheirMistake(t *testing.T) {
 	}
 	env.Set("ledger.time_zone", "Berlin")
 	require.Contains(t, env.Call("postings", "totals").Stderr, "is not a time zone such as Europe/Berlin")
+}
+
+func TestAnItemThatComesUnderANewEventIDAfterARestoreCountsOnlyInItsFirstPeriod(t *testing.T) {
+	t.Parallel()
+	env := harness.Start(t, kafkatest.Embedded(t))
+	empty, events := env.FSCD.Mark(), sourcetest.BillingRun(1, 5)
+	adapter := env.Run()
+	env.Publish(events[:3]...)
+	env.AwaitIdle()
+	adapter.Stop()
+	before, restored := env.FSCD.ItemCount(), time.Now().Format(time.RFC3339Nano)
+	env.FSCD.Restore(empty)
+
+	lines := sim.Lines(events)
+	for i := range lines {
+		lines[i].Event = bytes.Replace(lines[i].Event, []byte(events[i].ID), []byte("again-"+events[i].ID), 1)
+	}
+	env.Run()
+	env.PublishLines(lines...)
+	env.AwaitIdle()
+
+	require.Greater(t, env.FSCD.ItemCount(), before)
+	require.Len(t, harness.CallJSON[[]listed](env, "postings", "list", "--to", restored), before)
+	require.Len(t, harness.CallJSON[[]listed](env, "postings", "list", "--from", restored), env.FSCD.ItemCount()-before)
 }

@@ -210,6 +210,8 @@ type Result struct {
 	Earlier bool `json:"earlier,omitzero"`
 	// Confirmed says that an earlier attempt, which did not end the event, left the item in FS-CD.
 	Confirmed bool `json:"confirmed,omitzero"`
+	// Reused says that another event of the key may have sent the identity before. See NoteReused.
+	Reused bool `json:"reused,omitzero"`
 }
 
 // Fate returns what the attempt did with the item at index i.

@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/fscd-adapter/fscd-adapter/fscd"
 )
@@ -43,6 +44,19 @@ func (l *Ledger) ItemHistories(ctx context.Context, items []ItemRef) ([]ItemHist
 		histories[i], _ = historyOf(items[i], s.found, &places)
 	}
 	return histories, err
+}
+
+// NoteReused marks, without a call, the items that the index has in memory for the attempt's key, and a few others. If a
+// restore has taken one from FS-CD, nothing else tells a reader that it is not new.
+// Last is the event's own earlier attempt, or nil.
+func (l *Ledger) NoteReused(attempt, last *Entry) {
+	if last != nil && len(last.Results) > 0 && !slices.ContainsFunc(last.Results, func(r Result) bool { return r.Reused }) {
+		return // The index would find only that one.
+	}
+	in := l.index.view()
+	for i, item := range attempt.Items {
+		attempt.Results[i].Reused = len(l.index.find(&in, PartitionOf(attempt.Event.Key), itemHash(item.Identity()), time.Time{}, 1)) > 0
+	}
 }
 
 // historyOf goes back through the entries up to the item's creation, and reports whether it got there.
