@@ -79,14 +79,15 @@ func (g *Group) Review(ctx context.Context, id string, estimate Estimator) (*Rev
 	return review, nil
 }
 
-// binding returns, for each request of a replay, the money that the instance is to hold it to, or "" if that is not known.
+// binding returns, for each request of a replay, the money that the instance is to hold it to, or "" if none of it is known.
+// An event that changes an amount is partly unknown, and is held to the rest.
 func (r *Review) binding() (money []string) {
 	if r.Verb != journal.Replay {
 		return nil
 	}
 	shown := map[journal.ID]string{}
 	for i := range r.Letters {
-		if letter := &r.Letters[i]; letter.Held.Unknown() == 0 {
+		if letter := &r.Letters[i]; letter.Held.Unknown() == 0 || len(letter.Held.List()) > 0 {
 			shown[letter.ID] = letter.Held.InWords()
 		}
 	}
