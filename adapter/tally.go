@@ -2,9 +2,10 @@ package adapter
 
 import (
 	"cmp"
-	"hash/maphash"
 	"slices"
 	"sync"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/fscd-adapter/fscd-adapter/adapter/failure"
 	"github.com/fscd-adapter/fscd-adapter/adapter/stream"
@@ -48,14 +49,13 @@ type tally struct {
 	mu sync.Mutex
 	DryRun
 	totals fscd.Totals
-	// seen has hashes, so that a backlog of millions fits in memory.
-	seen     map[uint64]struct{}
-	seed     maphash.Seed
+	// seen has hashes, so that a backlog of millions fits in memory. Of 64 bits, two items could share one.
+	seen     map[xxh3.Uint128]struct{}
 	progress func(read int)
 }
 
 func newTally(progress func(read int)) *tally {
-	return &tally{DryRun: DryRun{Failures: []DryRunFailure{}}, seen: map[uint64]struct{}{}, seed: maphash.MakeSeed(), progress: progress}
+	return &tally{DryRun: DryRun{Failures: []DryRunFailure{}}, seen: map[xxh3.Uint128]struct{}{}, progress: progress}
 }
 
 // add counts an event under outcome, one of the tally's own counts, unless it has failed.
@@ -78,7 +78,7 @@ func (t *tally) add(event *stream.Event, outcome *int, posting fscd.Posting, err
 			t.Changes++
 			continue
 		}
-		hash := maphash.Comparable(t.seed, item.Identity())
+		hash := xxh3.HashString128(item.Get("GPART") + "\x00" + item.Get("VTREF") + "\x00" + item.Get("POSNR"))
 		if _, repeated := t.seen[hash]; repeated {
 			t.Repeated++
 			continue
