@@ -157,8 +157,8 @@ func (a *program) approveCommand() *cobra.Command {
 func (a *program) printApproved(review *ops.Review, progress ops.Progress) (err error) {
 	fmt.Fprint(a.stdout, "\nApproved. ")
 	switch {
-	case review.Verb == journal.Recover:
-		fmt.Fprintln(a.stdout, "Run the same `recover` again to carry it out.")
+	case review.Verb == journal.Recover || review.Verb == journal.Erase:
+		fmt.Fprintf(a.stdout, "Run the same `%s` again to carry it out.\n", review.Verb)
 	case review.Verb == journal.Dismiss || review.Verb == journal.Resend:
 		fmt.Fprintln(a.stdout, "`integrity run` carries it out with its next check.")
 	case progress.Total == 0:

@@ -92,7 +92,8 @@ func (a *program) erase(ctx context.Context, cfg *config.Config, request erasure
 	if !report.Again.IsZero() {
 		a.say("Run this command again after %s. That frees Kafka's files, and shows what is left.", erasure.Minute(report.Again))
 	}
-	if _, refused := errors.AsType[*ops.Refusal](err); err != nil && !refused && !errors.Is(err, erasure.ErrNothing) {
+	_, waits := errors.AsType[*ops.AwaitsApproval](err)
+	if _, refused := errors.AsType[*ops.Refusal](err); err != nil && !refused && !waits && !errors.Is(err, erasure.ErrNothing) {
 		return fmt.Errorf("the erasure is not complete, so run it again: %w", err)
 	}
 	return err

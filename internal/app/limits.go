@@ -58,8 +58,8 @@ func Charges(client sarama.Client, group string) limits.Past {
 			}
 			visit(booking.Attempt.Event.Topic, booking.Attempt.Time(), limits.Charge{Amount: amount, Item: !booking.Row.IsChange()})
 			return nil
-		}, func(origin postings.Origin, amount fscd.Amount) {
-			visit(origin.Topic, origin.At, limits.Charge{Amount: amount, Item: true})
+		}, func(attempt ledger.Attempt, amount fscd.Amount) {
+			visit(attempt.Event.Topic, attempt.Time(), limits.Charge{Amount: amount, Item: true})
 		})
 	}
 }

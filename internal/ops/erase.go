@@ -11,6 +11,8 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/approval"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/journal"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka/ledger"
+	"github.com/fscd-adapter/fscd-adapter/internal/ops/postings"
 	"github.com/fscd-adapter/fscd-adapter/internal/output"
 )
 
@@ -43,7 +45,22 @@ func (g *Group) Readings(ctx context.Context, key string) (readings []Reading, e
 func (g *Group) CheckSettled(ctx context.Context, key string, ended func(*kafka.Record) bool) error {
 	// The source comes first: an event is parked before its offset is committed.
 	var unread []journal.ID
-	err := g.with(ctx, needJournals, func() (err error) {
+	err := g.with(ctx, needJournals, func() error {
+		broken, err := g.broken()
+		if err != nil {
+			return err
+		}
+		ledgerPartitions, err := g.partitions(ledger.Topic(g.cfg.Group))
+		if err != nil {
+			return err
+		}
+		if ledgerPartitions > 0 && len(g.views) == 0 {
+			broken = append(broken, "the group has a ledger, and its state names no topic")
+		}
+		if len(broken) > 0 {
+			// After an erasure, `recover` would take the key's open events for finished.
+			return refuse("%s. So it is not known whether key %q has open events, and nothing was erased. Run `recover` first", broken[0], key)
+		}
 		unread, err = g.unreadOfKey(ctx, key, ended)
 		return err
 	})
@@ -94,6 +111,33 @@ func (g *Group) unreadOfKey(ctx context.Context, key string, ended func(*kafka.R
 		}
 	}
 	return ids, nil
+}
+
+// AuthorizeErasure returns the order under which a key is erased. Under four eyes that needs an approval, since it gives up
+// whatever SAP has lost of the key, or loses later. To repeat an erasure needs none, unless the key's entries have a newer one.
+func (g *Group) AuthorizeErasure(ctx context.Context, key string, entries []*ledger.Entry, order journal.Order) (journal.Order, error) {
+	needed := false
+	err := g.with(ctx, needHistory, func() error {
+		policy, err := g.gate.Policy(g.groupState)
+		if policy == nil {
+			return err
+		}
+		erasures, err := g.erasures(ctx)
+		last, repeats := erasures[key]
+		needed = !repeats || slices.ContainsFunc(entries, func(entry *ledger.Entry) bool { return !entry.IsErased() && entry.At.After(last) })
+		return err
+	})
+	if err != nil || !needed {
+		return order, err
+	}
+	money, err := postings.OfKey(ctx, g.ledger(), key)
+	if err != nil {
+		return order, err
+	}
+	return g.authorize(ctx, journal.Erase, order, []string{
+		fmt.Sprintf("erase the personal data of %q", key),
+		fmt.Sprintf("Its events can never be sent again, also if SAP loses them. The ledger has %s posted for them.", money.InWords()),
+	})
 }
 
 // RecordErasure puts an erasure's start or its end in the history. Its order must have its Stamp.

@@ -113,3 +113,21 @@ func (g *Group) Redeem(ctx context.Context, verb journal.Verb, order journal.Ord
 	}
 	return apply()
 }
+
+// authorize is Redeem for a command that writes its own lines in the history. It returns the order for them, at the time of the given one.
+func (g *Group) authorize(ctx context.Context, verb journal.Verb, order journal.Order, terms []string) (journal.Order, error) {
+	var proposal *approval.Proposal
+	err := g.with(ctx, stateOnly, func() (err error) {
+		proposal, err = g.gate.Unused(ctx, g.client, g.groupState, verb, terms)
+		return err
+	})
+	if err != nil {
+		return order, err
+	}
+	if proposal == nil {
+		return order, g.Propose(ctx, verb, order, terms, nil)
+	}
+	approved := proposal.Order()
+	approved.At = order.At
+	return approved, nil
+}

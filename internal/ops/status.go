@@ -103,29 +103,38 @@ func (g *Group) Status(ctx context.Context) (status Status, err error) {
 		if status.Presence, err = g.presence(); err != nil {
 			return err
 		}
-		var breaks groupstate.Breaks
-		shared := []string{g.consumer("").HistoryTopic(), g.consumer("").LedgerTopic()}
 		for _, route := range slices.SortedFunc(maps.Keys(g.views), route.compare) {
 			topic, err := g.topicStatus(ctx, route, &status.Presence)
 			if err != nil {
 				return err
 			}
-			found, err := g.groupState.Breaks(g.consumer(route.Consumer), []string{route.Topic}, shared)
-			if err != nil {
-				return err
-			}
-			// A source that is gone may have been taken out of the mapping.
-			breaks = append(breaks, slices.DeleteFunc(found, func(b groupstate.Break) bool { return b.Topic == route.Topic && b.Cause == groupstate.Gone })...)
 			status.Topics = append(status.Topics, topic)
 			status.Backlog.add(topic.Backlog)
 		}
-		status.Broken = breaks.Lines()
+		if status.Broken, err = g.broken(); err != nil {
+			return err
+		}
 		stuck := list(g.stuck, Page{Limit: MaxStuck}, func(a, b place) int { return cmp.Or(b.Followers-a.Followers, oldestFirst(a, b)) })
 		status.Stuck, status.StuckKeys = stuck.Events, stuck.Total
 		status.Health, err = judge(&Facts{Presence: status.Presence, Now: status.At, State: g.groupState, Topics: status.Topics, Broken: status.Broken})
 		return err
 	})
 	return status, err
+}
+
+// broken says in words which of the group's topics need `recover`.
+func (g *Group) broken() ([]string, error) {
+	var breaks groupstate.Breaks
+	shared := []string{g.consumer("").HistoryTopic(), g.consumer("").LedgerTopic()}
+	for _, route := range slices.SortedFunc(maps.Keys(g.views), route.compare) {
+		found, err := g.groupState.Breaks(g.consumer(route.Consumer), []string{route.Topic}, shared)
+		if err != nil {
+			return nil, err
+		}
+		// A source that is gone may have been taken out of the mapping.
+		breaks = append(breaks, slices.DeleteFunc(found, func(b groupstate.Break) bool { return b.Topic == route.Topic && b.Cause == groupstate.Gone })...)
+	}
+	return breaks.Lines(), nil
 }
 
 func (g *Group) stuck(yield func(place) bool) {

@@ -100,6 +100,7 @@ func TestALostRetryTopicBringsDeadLettersAndFollowersBack(t *testing.T) {
 		s.Broker.DeleteTopic(s.retry)
 
 		s.requireRefusal(s.retry + " is gone, and with it the dead letters")
+		assert.Contains(t, s.Call("erase", "--key", "RETRYING", "--reason", "request 14", "--yes").Stderr, "nothing was erased. Run `recover` first")
 		assert.Regexp(t, `(?s)keep 1 dead letter.*keep 1 discarded event out`, s.recoverGroup())
 		s.Run()
 		s.unstick()
@@ -120,6 +121,7 @@ func TestALostStateTopicKeepsThePause(t *testing.T) {
 		assert.Equal(t, 1, adapter.Wait().Code)
 		s.publish(policies(20)...)
 		s.requireRefusal(`\.state is gone or new, and has lost the pauses`)
+		assert.Contains(t, s.Call("erase", "--key", "P1", "--reason", "request 14", "--yes").Stderr, "nothing was erased. Run `recover` first")
 		assert.Regexp(t, `(?s)up to 20 events.*pause of `+s.source+` by erika`, s.recoverGroup())
 		s.Run()
 		status := s.MustCall("status")

@@ -93,9 +93,11 @@ func (s *site) live(p person) {
 	s.AwaitIdle()
 }
 
-func (s *site) erase(p person) harness.Result {
-	return s.Call("erase", "--key", p.policy, "--reason", "request 14", "--by", "clerk", "--yes")
+func (p person) erasure() []string {
+	return []string{"erase", "--key", p.policy, "--reason", "request 14", "--by", "clerk", "--yes"}
 }
+
+func (s *site) erase(p person) harness.Result { return s.Call(p.erasure()...) }
 
 func (s *site) mustErase(p person) string {
 	s.t.Helper()

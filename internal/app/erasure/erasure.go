@@ -101,7 +101,7 @@ func (e *erasure) steps() []func(context.Context) error {
 		// The store is erased also while Kafka is down.
 		return append(steps{e.snapshotStore, e.connect}, topics...)
 	}
-	return append(steps{e.connect, e.checkSettled, e.ledger, e.groupState, e.snapshotStore}, topics...)
+	return append(steps{e.connect, e.checkSettled, e.authorize, e.ledger, e.groupState, e.snapshotStore}, topics...)
 }
 
 func (e *erasure) hasKafka() bool { return len(e.cfg.Kafka.Brokers) > 0 }

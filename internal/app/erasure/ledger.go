@@ -40,6 +40,11 @@ func (e *erasure) checkSettled(ctx context.Context) error {
 	return &ops.Refusal{Message: fmt.Sprintf("an event of key %q was open just now, so nothing was erased. Run this again", e.Key)}
 }
 
+func (e *erasure) authorize(ctx context.Context) (err error) {
+	e.Order, err = e.group.AuthorizeErasure(ctx, e.Key, e.entries.Entries(), e.Order)
+	return err
+}
+
 func (e *erasure) ledger(ctx context.Context) error {
 	if e.known = len(e.entries.Entries()) > 0; e.entries.Originals == 0 {
 		return nil

@@ -54,31 +54,39 @@ func (g *Gate) Policy(state *groupstate.State) (*Policy, error) {
 	return Published(state)
 }
 
-// Redeem calls apply if an approval with exactly these terms is unused, and then puts that in the history, which uses it up.
-// It reports whether it did. The state must be up to date.
-func (g *Gate) Redeem(ctx context.Context, client sarama.Client, state *groupstate.State, verb journal.Verb, terms []string, apply func() error) (bool, error) {
+// Unused returns an approval with exactly these terms that has not been used, or nil. A line
+// with its Order in the history uses it up. The state must be up to date.
+func (g *Gate) Unused(ctx context.Context, client sarama.Client, state *groupstate.State, verb journal.Verb, terms []string) (*Proposal, error) {
 	policy, err := g.Policy(state)
 	if policy == nil {
-		return false, err
+		return nil, err
 	}
 	for _, proposal := range g.approved(policy, state, verb) {
 		if !slices.Equal(proposal.Terms, validTerms(terms)) || policy.usable(proposal, time.Now()) != nil {
 			continue
 		}
 		if err := g.used.refresh(ctx, client, policy); err != nil {
-			return false, err
+			return nil, err
 		}
-		if g.used.has(proposal.ID) {
-			continue
+		if !g.used.has(proposal.ID) {
+			return proposal, nil
 		}
-		if err := apply(); err != nil {
-			return true, err
-		}
-		// The change is in force, so a caller who leaves now must not keep it out of the history.
-		detail := output.Shorten(strings.Join(proposal.Terms, "\n"), maxDetail)
-		return true, record(context.WithoutCancel(ctx), client, policy.Group, journal.Action{Order: proposal.Order(), Verb: verb, Detail: detail})
 	}
-	return false, nil
+	return nil, nil
+}
+
+// Redeem calls apply if there is an Unused approval, and then puts that in the history. It reports whether it did.
+func (g *Gate) Redeem(ctx context.Context, client sarama.Client, state *groupstate.State, verb journal.Verb, terms []string, apply func() error) (bool, error) {
+	proposal, err := g.Unused(ctx, client, state, verb, terms)
+	if proposal == nil {
+		return false, err
+	}
+	if err := apply(); err != nil {
+		return true, err
+	}
+	// The change is in force, so a caller who leaves now must not keep it out of the history.
+	detail := output.Shorten(strings.Join(proposal.Terms, "\n"), maxDetail)
+	return true, record(context.WithoutCancel(ctx), client, proposal.group, journal.Action{Order: proposal.Order(), Verb: verb, Detail: detail})
 }
 
 // Document is something in the state that lasts, and that needs an approval: a grant, for example.

@@ -82,6 +82,7 @@ type Proposal struct {
 	// Answer is the verified approval or refusal, or nil.
 	Answer  *Signature
 	refused bool
+	group   string
 }
 
 // Title says in one line what is asked for.
@@ -122,7 +123,7 @@ func (p *Policy) Load(state *groupstate.State, id string) (*Proposal, error) {
 	case !p.trusts(stored.Signature, toAsk, digest(stored.Content)):
 		return nil, deny("the request for approval %s is not signed by a known operator", id)
 	}
-	proposal := &Proposal{Action: stored.Content.Action, ID: id, Asked: stored.Signature, Expires: stored.Signature.At.Add(p.Expires)}
+	proposal := &Proposal{Action: stored.Content.Action, ID: id, Asked: stored.Signature, Expires: stored.Signature.At.Add(p.Expires), group: p.Group}
 	// A refusal holds even if its signer's token has been removed since.
 	if refusal, _, _ := groupstate.Get[Signature](state, refusedPrefix+id); refusal.matches(toRefuse, id) {
 		proposal.Answer, proposal.refused = &refusal, true

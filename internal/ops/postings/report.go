@@ -39,6 +39,28 @@ func Fill(ctx context.Context, reader ledger.Reader, period Period, tables ...*T
 	return doubts.notes(), err
 }
 
+// OfKey returns what FS-CD took for a policy or claim, with what its steps have moved.
+func OfKey(ctx context.Context, reader ledger.Reader, key string) (sum fscd.Totals, err error) {
+	var table Table
+	query := ledger.Query{Term: ledger.Term{Field: ledger.Key, Value: key}, Fields: []string{}}
+	err = CountWithSteps(ctx, reader, query, func(b *Booking) error {
+		if string(b.Attempt.Event.Key) != key {
+			return nil
+		}
+		if b.Unsure() || !b.Known() {
+			sum.AddUnknown(1)
+			return nil
+		}
+		return table.Book(b)
+	}, func(attempt ledger.Attempt, amount fscd.Amount) {
+		if string(attempt.Event.Key) == key {
+			sum.AddDifference(amount)
+		}
+	})
+	sum.Merge(table.Sum())
+	return sum, err
+}
+
 // doubts are the bookings that a reader must be told of.
 type doubts struct {
 	unsure, found                          fscd.Totals

@@ -2,7 +2,9 @@ package postings
 
 import (
 	"context"
-	"hash/maphash"
+	"fmt"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/fscd-adapter/fscd-adapter/fscd"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/ledger"
@@ -10,7 +12,7 @@ import (
 
 // CountWithSteps is Count, and also calls moved once for each step with an amount that SAP has or may have executed.
 // Memory holds a hash for each such step.
-func CountWithSteps(ctx context.Context, reader ledger.Reader, query ledger.Query, visit func(*Booking) error, moved func(Origin, fscd.Amount)) error {
+func CountWithSteps(ctx context.Context, reader ledger.Reader, query ledger.Query, visit func(*Booking) error, moved func(ledger.Attempt, fscd.Amount)) error {
 	// A step has no identity, so this stands for one in all attempts of its event. Its subject is left out, since an erasure removes that.
 	type movement struct {
 		event  ledger.Stamp
@@ -20,7 +22,8 @@ func CountWithSteps(ctx context.Context, reader ledger.Reader, query ledger.Quer
 		// nth tells equal steps of one event apart.
 		nth int
 	}
-	counted := map[uint64]struct{}{}
+	// A false match would drop money, so the hash is as long as the digest by which events are told apart.
+	counted := map[xxh3.Uint128]struct{}{}
 	return count(ctx, reader, query, visit, func(attempt ledger.Attempt) {
 		equal := map[movement]int{}
 		for i, step := range attempt.Steps {
@@ -31,10 +34,10 @@ func CountWithSteps(ctx context.Context, reader ledger.Reader, query ledger.Quer
 			its := movement{event: attempt.Event.First, digest: attempt.Event.Digest, step: step.Name, amount: amount}
 			equal[its]++
 			its.nth = equal[its]
-			hash, fate := maphash.Comparable(seenSeed, its), attempt.StepFate(i)
+			hash, fate := xxh3.Hash128(fmt.Appendf(nil, "%#v", its)), attempt.StepFate(i)
 			if _, known := counted[hash]; !known && !step.Confirmed && fate != ledger.NotStored && fate != ledger.Unchanged {
 				counted[hash] = struct{}{}
-				moved(Origin{At: attempt.Time(), Topic: attempt.Event.Topic}, amount)
+				moved(attempt, amount)
 			}
 		}
 	})
