@@ -16,7 +16,7 @@ import (
 )
 
 // month writes a ledger. The last day is as the adapter leaves it, with both entries of each attempt. Of each thousand of its
-// events, one changes an item of an earlier day, one follows a crash, and ten come twice. One in 400 has an item that a full
+// events, one changes an item of an earlier day, one follows a crash, and ten come twice. One in 250 has an item that a full
 // index takes for reused. The other days are read only through the checkpoints, so they are as compaction leaves them,
 // with rows cut to the fields that are indexed and summed.
 type month struct {
@@ -129,7 +129,7 @@ func (m *month) post(n int) {
 		entry.ID, entry.Stamp, entry.Repeat, stored = entry.ID+"-again", entry.Stamp+1, true, ledger.Result{Fate: ledger.Duplicate, Earlier: true}
 		m.write(entry, ledger.Sending, ledger.Result{Earlier: true})
 	}
-	stored.Reused = n%400 == 3
+	stored.Reused = n%250 == 3
 	m.write(entry, ledger.Posted, stored)
 	if n%100 == 2 {
 		entry.ID, entry.Stamp, entry.Repeat, entry.PostedBefore = entry.ID+"-copy", entry.Stamp+1, true, true

@@ -3,6 +3,7 @@ package postings
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/fscd-adapter/fscd-adapter/fscd"
@@ -108,6 +109,12 @@ func (c *counter) lookUp(ctx context.Context) error {
 		return err
 	}
 	for item, sightings := range c.doubtful {
+		for _, s := range sightings {
+			if !slices.ContainsFunc(writes[item], func(w ledger.Write) bool { return w.Attempt.ID == s.attempt }) {
+				return fmt.Errorf("the ledger's entry %s has just expired, or %s lacks it, so its money cannot be counted. "+
+					"If that happens again, delete that topic: the next start rebuilds it", s.attempt, ledger.CheckpointTopic(c.reader.Group))
+			}
+		}
 		for _, booking := range bookingsOf(writes[item]) {
 			if slices.ContainsFunc(sightings, func(s sighting) bool { return s.is(booking.Attempt) }) {
 				if err := c.visit(booking); err != nil {

@@ -117,6 +117,19 @@ func TestAnItemCountsOnceIfTheAttemptThatBeganFirstCreatesItAgain(t *testing.T) 
 	require.Len(t, b.list(postings.Selection{}), 1)
 }
 
+func TestAnItemThatTheIndexLacksFailsTheTotalAndIsNotLeftOut(t *testing.T) {
+	t.Parallel()
+	b := newBooks(t, kafkatest.Embedded(t))
+	b.stored("P1", item("other", "1.00"))
+	b.answer(b.attempt("P1", item("found", "2.00")), ledger.Posted, ledger.Duplicate)
+	b.records[2].Headers = b.records[1].Headers
+	b.flush()
+
+	_, err := postings.Fill(t.Context(), b.reader, postings.Period{}, &postings.Table{})
+
+	require.ErrorContains(t, err, "its money cannot be counted")
+}
+
 func TestAnAnswerThatWaitedForKafkaOverMidnightBelongsToItsDay(t *testing.T) {
 	t.Parallel()
 	b := newBooks(t, kafkatest.Embedded(t))
