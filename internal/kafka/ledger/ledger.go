@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"sync"
@@ -51,6 +52,8 @@ type Ledger struct {
 	client sarama.Client
 	// recordBytes is the most that the topic takes. It is zero until the first Sync.
 	recordBytes int
+	// retention is the topic's, and not positive if it keeps everything.
+	retention time.Duration
 	// unindexed has the events written since the last Sync began, and syncing those from before a Sync under way.
 	unindexed, syncing map[hash]struct{}
 
@@ -236,8 +239,9 @@ func (l *Ledger) sync(ctx context.Context, client sarama.Client) error {
 		if err != nil {
 			return err
 		}
+		millis, _ := strconv.ParseInt(settings["retention.ms"], 10, 64) // zero if the cluster does not tell
 		l.mu.Lock()
-		l.recordBytes = kafka.MessageLimit(settings)
+		l.recordBytes, l.retention = kafka.MessageLimit(settings), time.Duration(min(millis, math.MaxInt64/1_000_000))*time.Millisecond
 		l.mu.Unlock()
 		if err := l.load(ctx, client); err != nil {
 			return err
@@ -300,7 +304,14 @@ func (l *Ledger) Keeps(since time.Time) bool {
 	l.index.mu.RLock()
 	expired := l.index.expired
 	l.index.mu.RUnlock()
+	l.mu.Lock()
+	retention := l.retention
+	l.mu.Unlock()
 	reach := l.Reach()
+	// The index still names entries that have expired since it was loaded.
+	if retention > 0 && !reach.IsZero() && time.Since(reach) > retention {
+		return time.Since(since) < retention
+	}
 	return !expired || !reach.IsZero() && reach.Before(since)
 }
 

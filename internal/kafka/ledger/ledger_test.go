@@ -214,3 +214,18 @@ func TestSearchForAnObjectThatAllEventsWriteIsBounded(t *testing.T) {
 	require.NoError(t, l.BringUpToDate(t.Context(), []*Update{{Entry: old}}))
 	require.Equal(t, []string{"0", "3000"}, []string{old.Objects[0].Get("INSOBEZ"), old.Objects[0].Get("PYMET")})
 }
+
+func TestLedgerThatOutlivesItsRetentionNoLongerClaimsToKeepAll(t *testing.T) {
+	t.Parallel()
+	l := newGroup(t, kafkatest.Embedded(t)).open(config.Ledger{})
+	batch, longAgo := l.NewBatch(), time.Now().AddDate(-1, 0, 0)
+	require.NoError(t, batch.Add(l.NewEntry(*eventNumber(1), Posted)))
+	require.NoError(t, batch.Write(t.Context()))
+	require.NoError(t, l.Sync(t.Context()))
+	require.Equal(t, defaultRetention, l.retention)
+	require.True(t, l.Keeps(longAgo))
+
+	l.retention = time.Nanosecond
+
+	require.False(t, l.Keeps(longAgo))
+}
