@@ -68,6 +68,8 @@ type Adapter struct {
 	withPoster withPoster
 	stop       context.CancelFunc
 	background sync.WaitGroup
+	// keyless has, by digest, a channel for each event with no key that is under way. It is closed at its job's end.
+	keyless sync.Map
 	// tookOver is when the instance last got a partition. What a former owner left unanswered is held for unansweredFor from then.
 	tookOver      atomic.Pointer[time.Time]
 	unansweredFor time.Duration

@@ -103,3 +103,19 @@ func TestChangesThatComeAgainAfterACrashEndWithTheNewest(t *testing.T) {
 		})
 	}
 }
+
+func TestWriteThatTimedOutDoesNotUndoThoseOfTheInstanceThatItsKeyMovesTo(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"), withTimeout(2*time.Second))
+	other := l.secondInstance()
+	other.mustPostAsOwner(l.bill("P1", "6"))
+	l.sap.FailNext(1, fscdtest.CommitLate(3*time.Second))
+	l.mustPost(l.bill("P1", "7"))
+	moved := l.bill("P1", "8")
+	moved.KeyMayMove = true
+
+	other.mustPostAsOwner(moved)
+
+	kafkatest.Eventually(t, "the late write", func() bool { return len(l.sap.ObjectLog()) >= 4 })
+	require.Equal(t, "0000000008", l.payerOf("P1"))
+}

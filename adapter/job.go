@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"go.opentelemetry.io/otel/trace"
@@ -35,6 +36,8 @@ type job struct {
 
 	// sending are the events from Done on that are with the poster.
 	sending *poster.Job
+	// onEnd is set if copies of its event must wait for it.
+	onEnd func()
 }
 
 // event is a stream.Event with what has been found out about it.
@@ -85,6 +88,7 @@ func (a *Adapter) beginAlone(j *job) {
 
 // begin takes routed jobs to their reads.
 func (a *Adapter) begin(jobs []*job) {
+	jobs = slices.DeleteFunc(jobs, a.waitsForCopy)
 	if err := a.recall(jobs); err != nil {
 		abandon(jobs, err)
 		return
@@ -158,6 +162,7 @@ func finish(jobs []*job) {
 			j.Err = j.events[j.Done].err
 		}
 		j.noteHeld()
+		j.end()
 		for i := range j.events {
 			j.events[i].claim.shrink(0)
 			endSpan(j.events[i].span, i-j.Done, j.Err)

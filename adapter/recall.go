@@ -15,18 +15,8 @@ import (
 // recall finds out which of the jobs' events have been sent before. For new
 // events, which are nearly all, that takes no call.
 func (a *Adapter) recall(jobs []*job) error {
-	// While a topic gains partitions, a key's events are parked and may be with two instances.
-	if slices.ContainsFunc(jobs, func(j *job) bool { return j.Events[0].Parked || a.ownerships.isNew(j) }) {
-		var takeOver func(context.Context) error
-		if slices.ContainsFunc(jobs, a.ownerships.isNew) {
-			takeOver = a.takeOver
-		}
-		if err := a.ledger.read(allEnded(jobs), takeOver); err != nil {
-			return err
-		}
-		for _, j := range jobs {
-			a.ownerships.note(j)
-		}
+	if err := a.catchUp(jobs); err != nil {
+		return err
 	}
 	var known []*event
 	for _, j := range jobs {

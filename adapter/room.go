@@ -29,6 +29,7 @@ func (a *Adapter) fitToBudget(j *job) (goesOn bool) {
 		endSpan(j.events[i].span, 1, nil)
 	}
 	if j.ready == 0 {
+		j.end()
 		go a.beginWithRoom(&job{Job: j.Job, rules: j.rules, room: claim{budget: first.budget, granted: first.granted}}, lack.bytes)
 	}
 	j.events = slices.Delete(j.events, j.ready, len(j.events))

@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -34,15 +35,39 @@ func (o *ownerships) note(j *job) {
 	o.contexts[topicPartition{j.Events[0].Topic, j.Events[0].Partition}] = j.Context
 }
 
+// catchUp learns from the ledger what other instances have done, if any may have had the jobs' keys or events.
+func (a *Adapter) catchUp(jobs []*job) error {
+	var learn func(context.Context) error
+	switch {
+	case slices.ContainsFunc(jobs, a.ownerships.isNew):
+		learn = a.takeOver
+	case slices.ContainsFunc(jobs, func(j *job) bool { return j.Events[0].KeyMayMove }):
+		learn = a.loadHolds
+	case !slices.ContainsFunc(jobs, func(j *job) bool { return j.Events[0].Parked || j.hasNoKey() }):
+		return nil
+	}
+	if err := a.ledger.read(allEnded(jobs), learn); err != nil {
+		return err
+	}
+	for _, j := range jobs {
+		a.ownerships.note(j)
+	}
+	return nil
+}
+
 // takeOver learns what has happened while the instance did not have a partition.
 func (a *Adapter) takeOver(ctx context.Context) error {
 	a.tookOver.Store(new(time.Now()))
-	held, err := a.ledger.Holds(ctx, a.poster.Config.Timeout)
-	if err != nil {
+	if err := a.loadHolds(ctx); err != nil {
 		return err
 	}
-	a.poster.Hold(held)
 	return a.limiter.keeper.Refresh(ctx) // an operator may have set events aside during a pause
+}
+
+func (a *Adapter) loadHolds(ctx context.Context) error {
+	held, err := a.ledger.Holds(ctx, a.poster.Config.Timeout)
+	a.poster.Hold(held)
+	return err
 }
 
 // holdAfter holds what the events' last attempts may still write, as if those with no answer had timed out at

@@ -30,6 +30,8 @@ type Event struct {
 	Published time.Time
 	// Parked says that the event comes from the retry topic, and Replayed that an operator has asked for this attempt.
 	Parked, Replayed bool
+	// KeyMayMove says that the topic is gaining partitions, so another instance may have had the key's last event.
+	KeyMayMove bool
 	// Corrected says that the value is an operator's, and not the producer's.
 	Corrected bool
 	// Recorded says that a repost has taken the Value from Options.Recorded, not from the source topic.

@@ -60,6 +60,9 @@ func (s *session) guardGrowth(t *topic) (Handler, error) {
 
 // handle delivers the events before the first one that must wait.
 func (g *growthGuard) handle(ctx context.Context, events []*Event) (int, error) {
+	for _, event := range events {
+		event.KeyMayMove = true
+	}
 	allowed := slices.IndexFunc(events, g.held)
 	if allowed < 0 {
 		return Deliver(ctx, g.inner, events)
