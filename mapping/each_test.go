@@ -132,7 +132,10 @@ func TestStoredIdentityRulesNeverChange(t *testing.T) {
 	f := small.edit(t, "RULE", "x", "#top", `values: {day: '${date(item.at, "UTC")}'}`, `GPART: "1"`, "AKTYP: ${item.action}\n        GPART: ${index + 1}",
 		"#items", "each: filter(details.list, .n > 0)", "${event.n ?? 1}", `${formatDate(addDays(day, 1), "YYMMDD")}${digits(item.id, 6)}`)
 
-	stored, err := json.Marshal(f.mustCompile(t).Identities())
+	rules := f.mustCompile(t).Identities()
+	rules.IDs = nil // A group that has stored none takes any.
+
+	stored, err := json.Marshal(rules)
 
 	require.NoError(t, err)
 	assert.Equal(t, "3c6b80e8453410f216f29737a6643c4af1a5432c4b0000f2989d71afb65a9866", fmt.Sprintf("%x", sha256.Sum256(stored)), "%s", stored)

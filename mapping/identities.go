@@ -8,7 +8,7 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/mapping/internal/formula"
 )
 
-// Identities returns everything that GPART, VTREF, POSNR and the subjects of steps depend on.
+// Identities returns everything that GPART, VTREF, POSNR, the subjects of steps and the ids of events depend on.
 func (m *Mapping) Identities() identity.Rules {
 	var collected identityRules
 	for _, r := range m.routes {
@@ -20,6 +20,7 @@ func (m *Mapping) Identities() identity.Rules {
 			parts = collected.parts(r)
 		}
 		subjects := collected.subjects(r)
+		collected.addID(r.topic)
 		selector := identity.Selector{Topic: r.topic.name, TypeRule: collected.part("", r.topic.kind).Print, When: collected.part("", r.when).Print}
 		for _, kind := range r.types {
 			selector.Type = kind
@@ -72,6 +73,20 @@ func (c *identityRules) subjects(r *route) (parts []identity.Part) {
 	}
 	slices.SortStableFunc(parts, func(a, b identity.Part) int { return cmp.Compare(a.Print, b.Print) })
 	return slices.CompactFunc(parts, func(a, b identity.Part) bool { return a.Print == b.Print })
+}
+
+// addID describes a topic's rule for ids, once. Its unwrap and the format of its values are among the routes' inputs.
+func (c *identityRules) addID(t *topic) {
+	if slices.ContainsFunc(c.IDs, func(id identity.ID) bool { return id.Topic == t.name }) {
+		return
+	}
+	c.uses = 0
+	id := identity.ID{Topic: t.name, Part: c.part("id", t.id)}
+	id.OutsideValue = c.uses&formula.UsesRecord != 0
+	if c.uses&formula.UsesKey != 0 {
+		id.Print += " " + string(t.envelope.format) // Naming one decodes the key.
+	}
+	c.IDs = append(c.IDs, id)
 }
 
 // part describes a formula, which may be nil, and collects the tables that it reads.

@@ -77,6 +77,26 @@ func TestChangedIdentityRulesAreFound(t *testing.T) {
 	assert.Empty(t, changesAfter(t, start, renameTopic(start)))
 }
 
+func TestRulesForIDsThatHideCopiesAreFound(t *testing.T) {
+	t.Parallel()
+	const (
+		none, inValue, inHeader, inKey = "", `id: "${event.id}",`, `id: "${headers.id}",`, `id: "${key}",`
+		changed                        = "topic t: the events' id"
+	)
+	with := func(id string) files { return small.edit(t, "RULE", "x", "${key}", "V", "t: {", "t: {"+id) }
+	for _, ids := range [][2]string{
+		{inValue, inHeader}, {inHeader, inValue}, {none, inHeader}, {inHeader, none}, {inValue, none}, {none, inKey},
+		{inHeader, `id: "${headers.other}",`}, {inValue, `id: "${event.other}",`}, {inKey, inKey + " format: json,"},
+	} {
+		assert.Contains(t, changesAfter(t, with(ids[0]), with(ids[1])), changed, ids)
+	}
+	for _, ids := range [][2]string{{none, inValue}, {inValue, `id: "${ event['id'] }",`}, {inHeader, inHeader + " format: json,"}} {
+		assert.Empty(t, changesAfter(t, with(ids[0]), with(ids[1])), ids)
+	}
+	elsewhere := with(none).edit(t, "  t: {", "  u: {", "topic: t", "topic: u")
+	assert.Contains(t, changesAfter(t, with(inValue), elsewhere, with(inHeader)), changed, "a topic that comes back")
+}
+
 func TestRouteBesideAnUnchangedOneIsNew(t *testing.T) {
 	t.Parallel()
 	one := small.edit(t, "RULE", "x", "#route", `when: event.p == "A"`)

@@ -35,7 +35,7 @@ type Routed struct {
 }
 
 // HeaderID is ID if its rule reads a header or the key, and else empty. Any other id tells no two
-// events apart that their values do not, so its rule can be added or changed with no effect on copies.
+// events apart that their values do not, so its rule can be added with no effect on digests.
 func (r Routed) HeaderID() string {
 	if r.idOutsideValue {
 		return r.ID

@@ -27,8 +27,8 @@ func (a *program) mappingAcceptCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "accept",
-		Short: "Allow a change to the rules behind GPART, VTREF, POSNR or a subject",
-		Long: "Shows how the mapping changes the rules behind GPART, VTREF, POSNR or a subject that the group has run with,\n" +
+		Short: "Allow a change to the rules behind GPART, VTREF, POSNR, an id or a subject",
+		Long: "Shows how the mapping changes the rules behind GPART, VTREF, POSNR, an id or a subject that the group has run with,\n" +
 			"and allows that very change. From then on, an event that was posted under the old rules is posted\n" +
 			"a second time if it is delivered again, replayed or reposted.",
 		Example: "  fscd-adapter mapping accept --config fscd-adapter.yaml --reason \"change request 4711\"",

@@ -16,6 +16,8 @@ type Rules struct {
 	// Subjects are the routes with steps, with a part for each subject. Under another
 	// subject, a newer event's step would no longer stand in for an old one's.
 	Subjects []Route `json:"subjects,omitempty"`
+	// IDs are the rules for the ids of events, by which the ledger knows their copies.
+	IDs []ID `json:"ids,omitempty"`
 }
 
 // Route is the rules for one type of event.
@@ -51,6 +53,11 @@ func (r Rules) Changes(next Rules) []string {
 			changes = append(changes, r.Tables[i].changes(table)...)
 		}
 	}
+	for _, id := range next.IDs {
+		if i := slices.IndexFunc(r.IDs, id.sameTopic); i >= 0 {
+			changes = append(changes, r.IDs[i].changes(id)...)
+		}
+	}
 	slices.Sort(changes)
 	return slices.Compact(changes)
 }
@@ -68,6 +75,12 @@ func (r Rules) Adopt(next Rules) Rules {
 	for _, old := range r.Tables {
 		if !slices.ContainsFunc(next.Tables, old.same) {
 			adopted.Tables = append(adopted.Tables, old)
+		}
+	}
+	adopted.IDs = slices.Clone(next.IDs)
+	for _, old := range r.IDs {
+		if !slices.ContainsFunc(next.IDs, old.sameTopic) {
+			adopted.IDs = append(adopted.IDs, old)
 		}
 	}
 	return adopted

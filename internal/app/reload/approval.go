@@ -16,7 +16,7 @@ import (
 // digest, since two mappings can differ where the sentences about their changes do not.
 func Terms(m *mapping.Mapping, changes []string) []string {
 	rules, _ := json.Marshal(m.Identities()) // It is all texts.
-	return slices.Concat([]string{"accept new rules for GPART, VTREF or POSNR"}, changes, []string{
+	return slices.Concat([]string{"accept new rules for GPART, VTREF, POSNR, an event's id or a step's subject"}, changes, []string{
 		"An event that was posted under the old rules is posted a second time if it is delivered again.",
 		fmt.Sprintf("The new rules have the digest %x.", sha256.Sum256(rules)),
 	})

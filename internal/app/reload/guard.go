@@ -41,7 +41,7 @@ type IdentityError struct {
 }
 
 func (e *IdentityError) Error() string {
-	return "the mapping changes the rules behind GPART, VTREF, POSNR or a step's subject, " +
+	return "the mapping changes the rules behind GPART, VTREF, POSNR, an event's id or a step's subject, " +
 		"so an event that is delivered again would be posted twice or undo a newer one:\n" +
 		List(e.Changes) + "Undo the change, or accept it with `fscd-adapter mapping accept`"
 }

@@ -100,7 +100,10 @@ func TestStoredIdentitiesOfVersion1StillMatch(t *testing.T) {
 	rules, err := decode(document)
 
 	require.NoError(t, err)
-	assert.Equal(t, m.Identities(), rules)
+	assert.Empty(t, rules.Changes(m.Identities()))
+	assert.Equal(t, m.Identities().Routes, rules.Routes)
+	assert.Equal(t, m.Identities().Tables, rules.Tables)
+	assert.Empty(t, rules.Changes(mapping.Default().Identities()), "it stored no rules for ids")
 	document.Format = guardedFormat + 1
 	_, err = decode(document)
 	assert.ErrorContains(t, err, "format version 3 is not known")
