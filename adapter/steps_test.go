@@ -29,6 +29,7 @@ const objectSteps = `    steps:
         commit: true
         subject: object ${details.policy}
         repeat: {done: ZFSCD/013}
+        amount: none
       change: {function: BAPI_INSOBJECT_CHANGE, with: *header, tables: *partners, commit: true, subject: "object ${details.policy}", repeat: harmless}
       mandate:
         function: BAPI_SEPA_MANDATE_CREATE1
@@ -37,6 +38,7 @@ const objectSteps = `    steps:
         commit: true
         subject: mandate M${details.payer}
         repeat: {done: ZFSCD/031}
+        amount: none
 `
 
 // withSteps is withCompany with objectSteps in place of the object.
@@ -121,6 +123,69 @@ func TestARefusedEventMovesItsStepsMoneyOnce(t *testing.T) {
 	l.mustPost(replayOf(e))
 
 	require.Equal(t, []string{"M1"}, l.mandates())
+}
+
+// withPayments pays by making an insurance object, which a restore loses, and gives all steps of a policy one subject.
+func withPayments(t testing.TB, steps string) func(*adapter.Options) {
+	const pay = `      pay:
+        function: BAPI_INSOBJECT_CREATE
+        with: {HEADER: {INSOBJECT: "PAY${details.payer}", INSOBJECTTYP: "01"}}
+        tables: {PARTNERS: {fields: {PARTNER: "${details.holder}"}}}
+        commit: true
+        subject: object ${details.policy}
+        repeat: {done: ZFSCD/013}
+        amount: "250"
+        currency: EUR
+    items:`
+	text := fmt.Sprintf(editingMapping, `id: "${event.id}",`, "0100")
+	if strings.Contains(steps, "INSOBJECT") {
+		text = text[:strings.Index(text, "    object:")] + text[strings.Index(text, "    items:"):]
+	}
+	return withMapping(t, strings.Replace(text, "    items:", steps+pay, 1))
+}
+
+func (l *rig) payments() (made []string) {
+	for _, write := range l.sap.ObjectLog() {
+		if name := write.Row.Get("INSOBJECT"); strings.HasPrefix(name, "PAY") {
+			made = append(made, name)
+		}
+	}
+	return made
+}
+
+func TestANewerPaymentNeverStandsInForAnOlderOne(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{}, withPayments(t, "    steps:\n"))
+	first, second := l.editing("1", paidBy("7")), l.editing("2", paidBy("8"))
+	l.mustPost(first, second)
+	l.sap.Restore(fscdtest.Mark{})
+
+	l.mustPost(copyOf(first))
+	require.Equal(t, []string{"PAY7"}, l.payments())
+	l.mustPost(copyOf(second), copyOf(first))
+	require.Equal(t, []string{"PAY7", "PAY8"}, l.payments())
+}
+
+func TestAnOldPaymentKeepsTheStepsBeforeItAndTheNewestStateFollows(t *testing.T) {
+	t.Parallel()
+	object, _, _ := strings.Cut(objectSteps, "      mandate:")
+	l := start(t, fscdtest.Options{}, withPayments(t, object))
+	first, second := l.editing("1", paidBy("7")), l.editing("2", paidBy("8"))
+	l.mustPost(first, second)
+	l.sap.Restore(fscdtest.Mark{})
+
+	l.mustPost(copyOf(first))
+	l.mustPost(copyOf(first))
+
+	require.Equal(t, []string{"PAY7"}, l.payments())
+	entries := l.entries()
+	var sent []string
+	for _, step := range entries[len(entries)-1].Steps {
+		sent = append(sent, step.Name)
+	}
+	require.Equal(t, []string{"create", "change", "pay", "create", "change"}, sent)
+	payers := l.payers()
+	require.Equal(t, "8", payers[len(payers)-1])
 }
 
 func TestOldEventsStepsGiveWayToTheNewest(t *testing.T) {

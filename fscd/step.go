@@ -11,7 +11,7 @@ type Step struct {
 	// Name is the step's in the mapping.
 	Name string `json:"name"`
 	// Subject names what the step writes. An event's steps on a subject give its
-	// whole state, so those of a newer event stand in for an older one's.
+	// whole state, so those of a newer event stand in for an older one's, unless that moves money.
 	Subject string `json:"subject"`
 	// AfterItems steps come last. The others come before the insurance objects.
 	AfterItems bool `json:"afterItems,omitzero"`
@@ -19,7 +19,7 @@ type Step struct {
 	// exception's name. Beside are the errors that may come with one, and mean nothing alone.
 	Done   []string `json:"done,omitempty"`
 	Beside []string `json:"beside,omitempty"`
-	// Amount and Currency are the money that the mapping says the call moves. They are for limits, and are not sent.
+	// Amount and Currency are the money that the mapping says the call moves. They are not sent.
 	Amount   string   `json:"amount,omitempty"`
 	Currency Currency `json:"currency,omitempty"`
 	Call

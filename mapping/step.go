@@ -81,6 +81,9 @@ func (c *compiler) compileStep(scope *formula.Scope, entry yamlfile.Entry) *step
 			repeat.Get("done").Report(`name the message or exception that says "done already"`)
 		}
 		refuseSeveralRows(node.Get("tables"))
+		if rule.silent {
+			repeat.Report("a step that acts once must say whether it moves money, or a payment could be lost or made twice: give it amount and currency, or amount: none")
+		}
 	case repeat.Text() != "harmless":
 		repeat.Report(`a step may be sent twice: write harmless, or name the message that then says "done already", as in {done: ZFSCD/013}`)
 	}

@@ -26,6 +26,7 @@ func TestStepMustSayWhatACommitAndARepeatMean(t *testing.T) {
 		`the key "repeat" is missing`:    {"repeat: harmless, ", ""},
 		`the key "subject" is missing`:   {`, subject: "${event.id}"`, ""},
 		"a step may be sent twice":       {"harmless", "never"},
+		"say whether it moves money":     {"harmless", "{done: Z/1}"},
 		"neither a message":              {"harmless", "{done: already there}"},
 		"someone else holds a lock":      {"harmless", "{done: MC/601}"},
 		"name the message or exception":  {"harmless", "{done: []}"},
@@ -40,7 +41,7 @@ func TestStepMustSayWhatACommitAndARepeatMean(t *testing.T) {
 		require.ErrorContains(t, err, want)
 	}
 	for _, repeat := range []string{
-		`{done: Z/1}, each: b in event.b, tables: {T: {fields: {A: "${b}"}}}`, `harmless, tables: {T: {each: b in event.b, fields: {A: "${b}"}}}`,
+		`{done: Z/1}, amount: none, each: b in event.b, tables: {T: {fields: {A: "${b}"}}}`, `harmless, tables: {T: {each: b in event.b, fields: {A: "${b}"}}}`,
 	} {
 		_, err := compileSteps(strings.Replace(good, "harmless", repeat, 1))
 		require.NoError(t, err, "the refusal of several rows advises this")
@@ -53,7 +54,7 @@ func TestStepMustSayWhatACommitAndARepeatMean(t *testing.T) {
 func TestStepsComeInTheOrderOfTheirCalls(t *testing.T) {
 	t.Parallel()
 	m, err := compileSteps(`last: {function: L, run: after, commit: false, repeat: harmless, subject: "${event.id}"},
-    lock: {function: F, each: lock in event.locks, when: lock != "no", commit: true, repeat: {done: [z/7, EXISTS]}, subject: "lock ${lock}", with: {KIND: "${lock}", GPART: "4711"}}`)
+    lock: {function: F, each: lock in event.locks, when: lock != "no", commit: true, repeat: {done: [z/7, EXISTS]}, amount: none, subject: "lock ${lock}", with: {KIND: "${lock}", GPART: "4711"}}`)
 	require.NoError(t, err)
 	mapped := func(event string) ([]fscd.Step, error) {
 		routed, err := m.Route(&wire.Record{Topic: "t", Value: []byte(event)})

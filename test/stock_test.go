@@ -27,7 +27,7 @@ func useStockSAP(t *testing.T, env *harness.Env) {
 	require.NoError(t, err)
 	for _, object := range regexp.MustCompile(`    object:\n      fields:\n +INSOBJECT: (.*)\n(.*\n)((?:        .*\n)*)`).FindAllStringSubmatch(string(text), -1) {
 		step := func(name, function, repeat string) string {
-			return fmt.Sprintf("      %s:\n        function: %s\n        commit: true\n        repeat: %s\n        subject: object %s\n", name, function, repeat, object[1]) +
+			return fmt.Sprintf("      %s:\n        function: %s\n        commit: true\n        amount: none\n        repeat: %s\n        subject: object %s\n", name, function, repeat, object[1]) +
 				"        with:\n          HEADER:\n            INSOBJECT: " + object[1] + "\n    " + object[2] +
 				"        tables:\n          PARTNERS:\n            fields:\n              PARTNER: ${policyholder}\n" + strings.ReplaceAll(object[3], "        ", "              ")
 		}

@@ -216,6 +216,7 @@ func (t *trial) useBAPIs() error {
         commit: true
         subject: object ${policy-number}
         repeat: {done: ZFSCD/013}
+        amount: none
       change: {function: BAPI_INSOBJECT_CHANGE, with: *header, tables: *partners, commit: true, subject: "object ${policy-number}", repeat: harmless}
 `
 	return t.editMapping(object, steps)

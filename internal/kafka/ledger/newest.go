@@ -32,7 +32,8 @@ type Update struct {
 }
 
 // BringUpToDate keeps old events from undoing newer ones: it gives each object
-// and each change of an item the fields that newer events have written since. Steps give way to the newest on their subject.
+// and each change of an item the fields that newer events have written since. Steps give way to the newest on their subject,
+// unless they move money.
 func (l *Ledger) BringUpToDate(ctx context.Context, updates []*Update) error {
 	var targets []*target
 	var searches []*search

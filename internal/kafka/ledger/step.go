@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -100,6 +101,7 @@ func subjectID(subject string) uint64 { return xxh3.HashString("subject " + subj
 func (s *Step) subjectID() uint64 { return cmp.Or(s.SubjectHash, subjectID(s.Subject)) }
 
 // newestSteps returns the steps that the latest of the newer events has sent on the target's subject.
+// Money that moves once is no state, and is left to its own event.
 func (t *target) newestSteps() (steps []Step, unsure bool) {
 	for n, entry := range slices.Backward(t.found) {
 		if !t.isNewer(entry) {
@@ -109,7 +111,7 @@ func (t *target) newestSteps() (steps []Step, unsure bool) {
 		wrote, whole, doubt := false, true, false
 		for i, step := range entry.Steps {
 			switch fate := entry.StepFate(i); {
-			case step.subjectID() != subjectID(t.subject):
+			case step.subjectID() != subjectID(t.subject), step.Amount != "" && len(step.Done) > 0:
 			case fate == NotStored || fate == Unsure && !t.countsUnsure(n):
 				whole = false
 			default:
@@ -124,7 +126,7 @@ func (t *target) newestSteps() (steps []Step, unsure bool) {
 	return nil, false
 }
 
-// updateSteps puts the newest steps on the subject where the event's first own one was.
+// updateSteps puts the newest steps on the subject in place of the event's own, or after those that must stay.
 func (t *target) updateSteps() {
 	newest, unsure := t.newestSteps()
 	if len(newest) == 0 {
@@ -135,11 +137,28 @@ func (t *target) updateSteps() {
 	}
 	entry := t.update.Entry
 	t.update.TookUnsureSteps = t.update.TookUnsureSteps || unsure
-	isOwn := func(step Step) bool { return step.Subject == t.subject }
-	first := slices.IndexFunc(entry.Steps, isOwn)
+	kept := t.keptSteps(newest)
+	isReplaced := func(step Step) bool { return step.Subject == t.subject }
+	rest := slices.Clone(entry.Steps[kept:])
+	at, beside := kept, kept-1
+	if first := slices.IndexFunc(rest, isReplaced); first >= 0 {
+		at, beside = kept+first, kept+first
+	}
 	for i := range newest {
 		// The event's items may need them, and the newer event's items are in FS-CD already.
-		newest[i].AfterItems = entry.Steps[first].AfterItems
+		newest[i].AfterItems = entry.Steps[beside].AfterItems
 	}
-	entry.Steps = slices.Insert(slices.DeleteFunc(slices.Clone(entry.Steps), isOwn), first, newest...)
+	entry.Steps = slices.Insert(slices.Concat(entry.Steps[:kept], slices.DeleteFunc(rest, isReplaced)), at, newest...)
+}
+
+// keptSteps counts the attempt's steps up to the last that moves money on the subject, unless the newest make
+// that very call. A restored SAP may have lost the payment, and what the steps before it have prepared.
+func (t *target) keptSteps(newest []Step) int {
+	for i, step := range slices.Backward(t.update.Entry.Steps) {
+		sameCall := func(other Step) bool { return reflect.DeepEqual(other.Call, step.Call) }
+		if step.Subject == t.subject && step.Amount != "" && !slices.ContainsFunc(newest, sameCall) {
+			return i + 1
+		}
+	}
+	return 0
 }

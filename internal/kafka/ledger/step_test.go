@@ -1,0 +1,43 @@
+package ledger
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/fscd-adapter/fscd-adapter/fscd"
+)
+
+func TestWhichStepsAnOldEventSends(t *testing.T) {
+	t.Parallel()
+	// A capital moves money once, a digit is a harmless step with an amount, and a small letter sets a state.
+	entry := func(first Stamp, names string) *Entry {
+		e := &Entry{Event: Event{Key: []byte("P1"), First: first}, Outcome: Posted}
+		for _, name := range names {
+			step := Step{Step: fscd.Step{Subject: "P1", Call: fscd.Call{Function: string(name)}}, Fate: Stored}
+			if name < 'a' {
+				step.Amount = "1.00"
+			}
+			if name >= 'A' && name <= 'Z' {
+				step.Done = []string{"Z/001"}
+			}
+			e.Steps = append(e.Steps, step)
+		}
+		return e
+	}
+	for _, c := range []struct{ own, newer, want string }{
+		{"ab", "c", "c"}, {"A", "B", "A"}, {"a", "bB", "b"}, {"a", "B", "a"}, {"A", "b", "Ab"}, {"aAb", "cBd", "aAcd"},
+		{"1", "2", "12"}, {"12", "2", "12"}, {"13", "23", "123"},
+	} {
+		old, sent := entry(1, c.own), ""
+		target := targetsOf(&Update{Entry: old})[0]
+		target.found = []*Entry{entry(2, c.newer)}
+
+		target.updateSteps()
+
+		for _, step := range old.Steps {
+			sent += step.Function
+		}
+		assert.Equal(t, c.want, sent, c)
+	}
+}
