@@ -86,7 +86,7 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 		}
 		// Later events may have been posted by other means, of which the ledger knows nothing.
 		entry.Objects = nil
-		e.posting.Steps = slices.DeleteFunc(e.posting.Steps, func(step fscd.Step) bool { return len(step.Done) == 0 })
+		e.posting.Steps = slices.DeleteFunc(e.posting.Steps, func(step fscd.Step) bool { return len(step.Done) == 0 && step.Amount == "" })
 	}
 	entry.Steps = ledger.NewSteps(e.posting.Steps)
 	last := e.past.Last

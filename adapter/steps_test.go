@@ -290,3 +290,17 @@ func TestAmountThatSAPCouldNotHoldStopsItsEventBeforeAnyCall(t *testing.T) {
 	require.ErrorAs(t, err, new(*fscd.FieldError))
 	require.Zero(t, l.sap.Stats().Calls)
 }
+
+func TestLateEventSendsOnlyTheHarmlessStepsThatMoveMoney(t *testing.T) {
+	t.Parallel()
+	for amount, calls := range map[string]int{"": 0, `, amount: "5", currency: EUR`: 1} {
+		l := start(t, fscdtest.Options{}, withPayments(t, `    steps:
+      first: {function: BAPI_SEPA_MANDATE_CREATE1, with: {MANDATE: {MNDID: M1}}, commit: true, subject: "mandate ${details.policy}", repeat: harmless`+amount+"}\n"))
+		late := l.editing("1", details{Policy: "P1", Holder: "1", Payer: "6"})
+		late.Late = true
+
+		l.mustPost(late)
+
+		require.Len(t, l.entries()[0].Steps, 1+calls, amount)
+	}
+}
