@@ -22,6 +22,8 @@ type ledgerReach struct {
 	whole bool
 	// since is when its oldest record was written. It is zero if it vouches for no time at all.
 	since time.Time
+	// allSince is the time from which retention has removed nothing in any partition.
+	allSince time.Time
 }
 
 func (p *Plan) readLedgerReach(ctx context.Context) (ledgerReach, error) {
@@ -47,6 +49,9 @@ func (p *Plan) readLedgerReach(ctx context.Context) (ledgerReach, error) {
 		if reach.whole = reach.whole && oldest == 0; first != nil && (reach.since.IsZero() || first.Time.Before(reach.since)) {
 			reach.since = first.Time
 		}
+		if first != nil && first.Time.After(reach.allSince) {
+			reach.allSince = first.Time
+		}
 	}
 	switch mirrored := p.breaks.Of(topic) != nil; {
 	case mirrored && reach.since.IsZero():
@@ -55,6 +60,9 @@ func (p *Plan) readLedgerReach(ctx context.Context) (ledgerReach, error) {
 		reach.whole = false // A mirror's offsets begin at zero, whatever retention had removed.
 	case known && reach.whole:
 		reach.since = own.Since
+	}
+	if reach.whole {
+		reach.allSince = reach.since
 	}
 	return reach, nil
 }

@@ -86,7 +86,8 @@ func (p *Plan) planTopic(ctx context.Context, source Source) (_ *topicPlan, err 
 		return nil, err
 	}
 	for _, step := range []func(context.Context) error{
-		t.readJournals, t.readPartitions, t.findStarts, t.readParked, t.readDeadLetters, t.placeEvents, t.noteBlockedKeys, t.markIgnored,
+		t.readJournals, t.readPartitions, t.findStarts, t.readParked, t.readDeadLetters,
+		t.coverLedgerLag, t.placeEvents, t.noteBlockedKeys, t.markIgnored,
 	} {
 		if err := step(ctx); err != nil {
 			return nil, fmt.Errorf("%s: %w", t, err)
