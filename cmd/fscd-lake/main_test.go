@@ -50,11 +50,7 @@ func TestTheCommandThatTheDemoPrintsMakesTablesOfItsPostings(t *testing.T) {
 	t.Parallel()
 	postings := pyIceberg(t)
 	demo := harness.Spawn(t, []string{"demo", "--serve"})
-	var printed []string
-	kafkatest.Eventually(t, "the command", func() bool {
-		printed = regexp.MustCompile(`tables in (.+) up to date:\n  fscd-lake (.+)\n`).FindStringSubmatch(demo.Stderr())
-		return printed != nil
-	})
+	printed := demo.AwaitLog(regexp.MustCompile(`tables in (.+) up to date:\n  fscd-lake (.+)\n`))
 	tables, arguments := printed[1], strings.Fields(printed[2])
 	kafkatest.Eventually(t, "a posting in the lake", func() (posted bool) {
 		opened := laketest.At(t, filepath.Dir(tables))
