@@ -19,7 +19,7 @@ var defects = map[string]defect{
 	// Commits what was fetched rather than what is finished.
 	"watermark": {"stream/machine.go", "mark = first.event.Offset", "_ = first"},
 	// Lets a key's later events pass its parked ones.
-	"order": {"stream/machine.go", "s.lane = m.lane(key)", "if l := m.lanes[key]; l != nil && l.parked > 0 { key.alone = position }; s.lane = m.lane(key)"},
+	"order": {"stream/machine.go", "s.lane = m.lane(key)\n", "if l := m.lanes[key]; l != nil && l.parked > 0 { key.alone = position }; s.lane = m.lane(key)\n"},
 	// Sends rows without recording them first.
 	"write-ahead": {"record.go", "if err := batch.Add(delivery.Entry); err != nil {", "if err := a.ledger.NewBatch().Add(delivery.Entry); err != nil {"},
 	// Forgets after a restart the events that only waited.
