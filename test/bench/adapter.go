@@ -90,7 +90,10 @@ fscd:
 	}
 	switch t.contender {
 	case adapterSOAP:
-		text += "  protocol: soap\n  soap: {decimal_separator: \",\"}\n"
+		text += "  protocol: soap\n  soap:\n    decimal_separator: \",\"\n"
+		if t.soapLookUp {
+			text += "    lookup: {path: /read-table}\n"
+		}
 	case adapterSilent:
 		text += "log: {level: error}\n"
 	}

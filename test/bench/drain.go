@@ -16,6 +16,11 @@ func billingRun(ctx context.Context, t *trial) error {
 	return t.noteLedgerSize()
 }
 
+func withSOAPLookUp(ctx context.Context, t *trial) error {
+	t.soapLookUp = true
+	return billingRun(ctx, t)
+}
+
 func fleetPolicy(ctx context.Context, t *trial) error {
 	return t.drainAll(ctx, slowSystems, sourcetest.FleetPolicy(t.seed, t.events))
 }

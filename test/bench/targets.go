@@ -44,6 +44,7 @@ func targets(r results) (known []target) {
 		{"Two reads an event, % of the billing rate", 100 * own("two-reads", rate) / clean, atLeast, 95},
 		{"Limits on, % of the billing rate", 100 * own("limited", rate) / clean, atLeast, 95},
 		{"Billing run over SOAP, % of REST", 100 * r.of("billing", adapterSOAP).median(rate) / clean, atLeast, 90},
+		{"The same with a look-up, % of the billing rate", 100 * r.of("look-up", adapterSOAP).median(rate) / clean, atLeast, 95},
 		{"Fleet policy, times one event a call", own("fleet", rate) / oneEventACall, atLeast, 20},
 		{"1% rejected and named, % of the clean rate", 100 * own("named", rate) / clean, atLeast, 65},
 		{"1% rejected and not named, % of the clean rate", 100 * own("unnamed", rate) / clean, atLeast, 38},

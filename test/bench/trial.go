@@ -41,6 +41,7 @@ type trial struct {
 	// deadAtOnce has the adapter make a dead letter of a rejected event without retries.
 	deadAtOnce    bool
 	skipUnchanged bool
+	soapLookUp    bool
 	// tokenHash is that of a viewer of the console, or empty.
 	tokenHash string
 	// maxObjects is how many a peer puts in a call, if not maxRows.

@@ -55,6 +55,7 @@ var workloads = []workload{
 	{"avro", "Billing run in Avro", counts{adapter: 30_000}, avroRun},
 	{"two-reads", "Billing run with two reads an event", counts{adapter: 30_000}, twoReads},
 	{"limited", "Billing run under two limits", counts{adapter: 30_000}, limitedBilling},
+	{"look-up", "Billing run with a look-up over SOAP", counts{adapterSOAP: 30_000}, withSOAPLookUp},
 	{"fleet", "Fleet policy", counts{adapter: 1000, springRecord: 50, springBatch: 1000, parallelConsumer: 50}, fleetPolicy},
 	{"named", "1% rejected, item named", counts{adapter: 30_000, springRecord: 300, springBatch: 10_000, parallelConsumer: 10_000}, rejecting(fscdtest.NameRowAndV1)},
 	{"unnamed", "1% rejected, item not named", counts{adapter: 30_000, springRecord: 300, springBatch: 6000, parallelConsumer: 6000}, rejecting(fscdtest.NameNothing)},
