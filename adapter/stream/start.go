@@ -94,7 +94,11 @@ func (s *session) resumeOffsets(t *topic, claimed []int32) (map[int32]resumption
 			return nil, err
 		}
 		if offsets[partition] = from; e.consumer.Name == "" && journal.WithoutLedger(commits[partition]) {
-			unrecorded.Partitions = append(unrecorded.Partitions, partition)
+			end, err := journal.MarkAt(s.ctx, s.client, t.name, partition, max(offset, from.progress.through))
+			if err != nil {
+				return nil, err
+			}
+			unrecorded.Partitions, unrecorded.Ends = append(unrecorded.Partitions, partition), append(unrecorded.Ends, end)
 		}
 	}
 	if unrecorded.Partitions != nil {

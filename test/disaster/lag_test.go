@@ -6,7 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/IBM/sarama"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/fscd-adapter/fscd-adapter/fscd/fscdtest"
@@ -17,9 +19,13 @@ import (
 
 // failOverWithLedgerUpTo mirrors everything, but each partition of the ledger only up to its end.
 func (s *site) failOverWithLedgerUpTo(ends []int64) {
+	s.failOverUpTo(map[string][]int64{s.Consumer.LedgerTopic(): ends})
+}
+
+func (s *site) failOverUpTo(ends map[string][]int64) {
 	standby := kafkatest.Embedded(s.t, kfake.ClusterID("standby"))
 	s.copyTo(standby, s.topics(), func(record kafka.Record) bool {
-		if record.Topic == s.Consumer.LedgerTopic() {
+		if ends, lags := ends[record.Topic]; lags {
 			return record.Offset < ends[record.Partition]
 		}
 		return record.Topic != ledger.CheckpointTopic(s.Consumer.Base)
@@ -94,4 +100,56 @@ func TestAWholeMirrorOfALedgerWithQuietPartitionsHasNothingReadAgain(t *testing.
 
 	assert.Contains(t, printed, "up to 0 events")
 	assert.NotContains(t, printed, "ledger's mirror")
+}
+
+func TestWhatWasPassedWithoutTheLedgerIsNotReadAgain(t *testing.T) {
+	s := embedded(t)
+	adapter := s.Run()
+	s.publish(policies(20)...)
+	s.AwaitIdle()
+	adapter.Stop()
+	s.Broker.Publish(s.events("SKIPPED1", "SKIPPED2", "SKIPPED3")...)
+	moved := map[int32]sarama.OffsetAndMetadata{}
+	for partition, end := range s.Broker.EndOffsets(s.source) {
+		moved[int32(partition)] = sarama.OffsetAndMetadata{Offset: end, LeaderEpoch: -1}
+	}
+	_, err := s.admin(s.Broker).AlterConsumerGroupOffsets(s.Consumer.Group(), map[string]map[int32]sarama.OffsetAndMetadata{s.source: moved}, nil)
+	require.NoError(t, err)
+	adapter = s.Run()
+	ends := s.Broker.EndOffsets(s.Consumer.LedgerTopic())
+	s.publishAt(time.Now().Add(-time.Hour), policies(20)...)
+	s.awaitMarks()
+	adapter.Stop()
+	s.failOverWithLedgerUpTo(ends)
+
+	assert.Contains(t, s.recoverGroup(), "up to 20 events")
+	s.Run()
+
+	s.requirePosted()
+}
+
+func TestADiscardThatOnlyTheRetryTopicsMirrorKnowsStaysOut(t *testing.T) {
+	s := embedded(t)
+	adapter := s.Run()
+	s.publish(policies(20)...)
+	s.AwaitIdle()
+	ends := map[string][]int64{}
+	for _, topic := range []string{s.Consumer.LedgerTopic(), s.Consumer.HistoryTopic()} {
+		ends[topic] = s.Broker.EndOffsets(topic)
+	}
+	lift := s.FSCD.Reject(fscdtest.Rejection{Match: fscdtest.Where("VTREF", "DROPPED")})
+	s.publish(policies(20)...)
+	s.Broker.Publish(s.events("DROPPED")...)
+	s.publish(policies(20)...)
+	s.AwaitIdle()
+	lift()
+	s.MustCall("dlq", "discard", "--key", "DROPPED", "--yes", "--reason", "booked by hand")
+	s.awaitMarks()
+	adapter.Stop()
+	s.failOverUpTo(ends)
+
+	assert.Regexp(t, `(?s)CANNOT BE RECOVERED.*key "DROPPED".*replayed or discarded`, s.recoverGroup())
+	s.Run()
+
+	s.requirePosted()
 }

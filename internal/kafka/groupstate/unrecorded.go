@@ -3,6 +3,8 @@ package groupstate
 import (
 	"strconv"
 	"time"
+
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka/journal"
 )
 
 // UnrecordedPrefix is followed by "<topic>/<time>".
@@ -14,6 +16,8 @@ type Unrecorded struct {
 	Topic      string    `json:"topic"`
 	Partitions []int32   `json:"partitions"`
 	Until      time.Time `json:"until"`
+	// Ends has, for each of Partitions, the place up to which that program may have posted.
+	Ends []journal.Mark `json:"ends,omitempty"`
 }
 
 // Key is the document's key in the group's state.

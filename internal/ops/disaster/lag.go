@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka/groupstate"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/journal"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/ledger"
 )
@@ -23,13 +24,9 @@ func (t *topicPlan) coverLedgerLag(ctx context.Context) error {
 		return err
 	}
 	for _, p := range t.partitions {
-		from := max(p.began, p.oldest)
-		if !t.subscription.Recorded || !t.plan.ledger.whole {
-			covered, err := t.offsetAt(ctx, p, t.plan.ledger.allSince)
-			if err != nil {
-				return err
-			}
-			from = max(from, covered)
+		from, err := t.recordedFrom(ctx, p)
+		if err != nil {
+			return err
 		}
 		first, err := t.firstUnrecorded(ctx, p, from, finished)
 		if err != nil {
@@ -42,6 +39,30 @@ func (t *topicPlan) coverLedgerLag(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// recordedFrom returns the offset from which the former cluster's ledger had every finished event.
+// Earlier ones may have been booked by other means, or skipped on purpose.
+func (t *topicPlan) recordedFrom(ctx context.Context, p *partitionPlan) (int64, error) {
+	from := max(p.began, p.oldest)
+	if !t.subscription.Recorded || !t.plan.ledger.whole {
+		covered, err := t.offsetAt(ctx, p, t.plan.ledger.allSince)
+		if err != nil {
+			return 0, err
+		}
+		from = max(from, covered)
+	}
+	stretches, err := groupstate.All[groupstate.Unrecorded](t.plan.state, groupstate.UnrecordedPrefix+t.Topic+"/")
+	for _, stretch := range stretches {
+		if i := slices.Index(stretch.Partitions, p.number); i >= 0 && i < len(stretch.Ends) {
+			end, err := t.offsetOf(ctx, p, stretch.Ends[i])
+			if err != nil {
+				return 0, err
+			}
+			from = max(from, end)
+		}
+	}
+	return from, err
 }
 
 // firstUnrecorded returns the partition's start if the ledger lacks nothing before it that can be read again.
@@ -58,12 +79,21 @@ func (t *topicPlan) firstUnrecorded(ctx context.Context, p *partitionPlan, from 
 		parked[e.print] = parked[e.print] || e.was.partition == p.number
 	}
 	first, lacking, blocked, erased := p.start, map[string]int64{}, map[string]bool{}, t.erasedMarkers()
-	_, err := kafka.Scan(ctx, t.plan.client, t.Topic, p.number, from, kafka.ToStable, func(record *kafka.Record) error {
+	// A key's last finished event may lie before from, and have a later time than those that follow it.
+	_, err := kafka.Scan(ctx, t.plan.client, t.Topic, p.number, p.oldest, kafka.ToStable, func(record *kafka.Record) error {
 		at, print := moment{p.number, string(record.Key), record.Time.UnixMilli()}, journal.PrintOf(record)
 		// The ledger knows a corrected event by another payload.
 		decided := t.keptOut[print] != ""
 		recorded := slices.ContainsFunc(sought[at], func(event *ledger.Event) bool { return decided || event.Is(record) })
+		if record.Offset < from && !recorded {
+			return nil
+		}
 		held := decided || parked[print] || parked[journal.Print{Millis: at.millis}]
+		if t.undecided[print] && !held && !recorded && record.Offset < p.start && (at.key == "" || at.millis >= ahead[at.key]) {
+			t.plan.loss("%s: the dead letter of key %q from %s was replayed or discarded, and the mirror does not tell which. It is not read again. "+
+				"If it was posted, have the source publish it again, or a repost would miss it", t, at.key, stamp(record.Time))
+			t.keptOut[print], held = journal.Done, true
+		}
 		_, lacks := lacking[at.key]
 		switch {
 		case erased(record) != "" || record.Value == nil:

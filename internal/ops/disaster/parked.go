@@ -101,7 +101,8 @@ func (t *topicPlan) readDeadLetters(ctx context.Context) error {
 			latest[letter.print] = record.Time
 			delete(open, letter.print)
 			delete(t.keptOut, letter.print)
-			if decided, settled := t.plan.history.settled(id, record.Time); decided.marker != "" {
+			decided, settled := t.plan.history.settled(id, record.Time)
+			if t.undecided[letter.print] = !settled; decided.marker != "" {
 				t.keptOut[letter.print] = decided.marker
 			} else if !settled && t.plan.history.whole && !t.journal(id.Partition).intact {
 				open[letter.print] = letter

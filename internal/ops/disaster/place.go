@@ -57,7 +57,7 @@ func (t *topicPlan) search(ctx context.Context, p *partitionPlan) error {
 			return err
 		}
 		from = min(from, offset)
-	} else if len(t.plan.history.decisions)+len(t.plan.history.erasures) == 0 {
+	} else if len(t.plan.history.decisions)+len(t.plan.history.erasures)+len(t.keptOut) == 0 {
 		return nil
 	}
 	erasedMarker := t.erasedMarkers()

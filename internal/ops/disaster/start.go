@@ -94,6 +94,11 @@ func (t *topicPlan) takeover(ctx context.Context, p *partitionPlan) (int64, erro
 	} else if int(p.number) < len(marks) {
 		mark = marks[p.number]
 	}
+	return t.offsetOf(ctx, p, mark)
+}
+
+// offsetOf is find, but goes by the mark's time if the record is not there.
+func (t *topicPlan) offsetOf(ctx context.Context, p *partitionPlan, mark journal.Mark) (int64, error) {
 	if found, err := t.find(ctx, p, mark); err != nil || found != kafka.NoOffset {
 		return found, err
 	}

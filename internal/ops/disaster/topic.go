@@ -34,6 +34,8 @@ type topicPlan struct {
 	events     []*event
 	// keptOut are the events that must not be delivered when they are read again, with their markers.
 	keptOut map[journal.Print]journal.State
+	// undecided are the dead letters for which the history has no replay or discard.
+	undecided map[journal.Print]bool
 }
 
 // oldJournal is a partition of the retry topic as it was found.
@@ -78,7 +80,8 @@ func (t *topicPlan) journal(partition int32) *oldJournal {
 }
 
 func (p *Plan) planTopic(ctx context.Context, source Source) (_ *topicPlan, err error) {
-	t := &topicPlan{Source: source, plan: p, consumer: p.consumer(source.Consumer), keptOut: map[journal.Print]journal.State{}}
+	t := &topicPlan{Source: source, plan: p, consumer: p.consumer(source.Consumer)}
+	t.keptOut, t.undecided = map[journal.Print]journal.State{}, map[journal.Print]bool{}
 	if t.subscription, t.subscribed, err = p.state.Subscription(source.Consumer, source.Topic); err != nil {
 		return nil, err
 	}
