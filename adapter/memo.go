@@ -15,7 +15,7 @@ import (
 
 const memoVersion = 1
 
-// memo is stored with a parked event whose items may be in FS-CD. It stands in
+// memo is stored with a parked event whose items or payments may be in FS-CD. It stands in
 // for the ledger where a dead letter is older than that.
 type memo struct {
 	Version int `json:"version"`
@@ -23,15 +23,25 @@ type memo struct {
 	Items  int    `json:"items,omitempty"`
 	Digest string `json:"digest,omitempty"`
 	First  string `json:"first,omitempty"`
+	// Payments are the ids that ledger.Entry.Payments gives.
+	Payments []string `json:"payments,omitempty"`
 }
 
-func memoOf(items []fscd.Row) string {
-	sorted := identities(items)
-	text, _ := json.Marshal(memo{Version: memoVersion, Items: len(items), Digest: digest(sorted), First: sorted[0]}) // only strings and numbers
+// memoOf is empty if the attempt can have left no money in FS-CD.
+func memoOf(entry *ledger.Entry) string {
+	noted := memo{Version: memoVersion}
+	if entry.MayHaveItems() {
+		sorted := identities(entry.Items)
+		noted.Items, noted.Digest, noted.First = len(sorted), digest(sorted), sorted[0]
+	}
+	if _, noted.Payments = entry.Payments(); noted.Items+len(noted.Payments) == 0 {
+		return ""
+	}
+	text, _ := json.Marshal(noted) // only strings and numbers
 	return string(text)
 }
 
-// keepNotedIdentities is keepIdentities for an earlier attempt that only a memo tells of.
+// keepNotedIdentities is keepIdentities and keepPayments for an earlier attempt that only a memo tells of.
 func keepNotedIdentities(entry *ledger.Entry, text string) error {
 	if text == "" {
 		return nil
@@ -42,6 +52,8 @@ func keepNotedIdentities(entry *ledger.Entry, text string) error {
 		return failure.New(failure.Permanent, failure.Unreadable, fmt.Errorf(
 			"the note of an earlier attempt is not of version %d, so what that attempt sent is unknown: replay the event with the release that parked it",
 			memoVersion))
+	case entry.KeepPayments(noted.Payments) >= 0:
+		return paymentChanged("money in a step")
 	case noted.Digest == "":
 		return nil
 	case noted.Digest != digest(identities(entry.Items)):

@@ -106,10 +106,11 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 	if last != nil && last.Outcome != ledger.Posted {
 		entry.NoteConfirmed(last)
 	}
-	if last != nil {
-		if paid := entry.KeepPayments(last); paid != nil {
-			return nil, identityChanged(fmt.Sprintf("%s %s in the step %s on %q", paid.Amount, paid.Currency, paid.Name, paid.Subject), entry.Items)
-		}
+	for i := 0; e.repeat && i < len(entry.Steps); i++ {
+		entry.Steps[i].Taken = last.Steps[i].Taken
+	}
+	if err := keepPayments(entry, last); err != nil {
+		return nil, err
 	}
 	switch {
 	case e.repeat:
@@ -157,6 +158,25 @@ func keepIdentities(entry, last *ledger.Entry) error {
 		entry.Results[place].Earlier = true
 	}
 	return nil
+}
+
+// keepPayments is keepIdentities for the money that steps move.
+func keepPayments(entry, last *ledger.Entry) error {
+	if last == nil {
+		return nil
+	}
+	steps, ids := last.Payments()
+	if i := entry.KeepPayments(ids); i >= 0 {
+		return paymentChanged(fmt.Sprintf("%s %s in the step %s on %q", steps[i].Amount, steps[i].Currency, steps[i].Name, steps[i].Subject))
+	}
+	return nil
+}
+
+func paymentChanged(earlier string) error {
+	return failure.New(failure.Permanent, failure.IdentityChanged, fmt.Errorf(
+		"an earlier attempt may have moved %s, and the event no longer maps to that call. Look for the payment in SAP. "+
+			"If it is not there, once it is reversed, or if SAP will answer the new call as done already, use `dlq replay --accept-new-identities`. "+
+			"To send no more of the event, use `dlq discard`", earlier))
 }
 
 func identityChanged(earlier string, items []fscd.Row) error {

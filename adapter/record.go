@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -225,9 +226,7 @@ func (a *Adapter) addAnswers(batch *ledger.Batch, j *job) {
 
 // noteFailure returns the failure that the event is charged with.
 func (e *event) noteFailure(entry *ledger.Entry, err error) error {
-	if entry.MayHaveItems() {
-		e.Memo = memoOf(entry.Items)
-	}
+	e.Memo = cmp.Or(memoOf(entry), e.Memo)
 	if e.update.TookUnsure && !entry.ObjectFate.InFSCD() {
 		return failure.New(failure.Wait, failure.Rejected, errors.Join(errors.New("the insurance object was refused with a later event's fields"), err))
 	}

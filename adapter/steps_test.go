@@ -153,6 +153,46 @@ func (l *rig) payments() (made []string) {
 	return made
 }
 
+func TestARefusedEventPaysNoSecondPayeeUnderItsSubject(t *testing.T) {
+	t.Parallel()
+	for name, ledgerIsLost := range map[string]bool{"by the ledger": false, "by its memo": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			l := start(t, fscdtest.Options{}, withPayments(t, "    steps:\n"))
+			lift := l.sap.Reject(fscdtest.Rejection{Match: fscdtest.Where("POSNR", "7")})
+			e := l.editing("1", paidBy("7"))
+			l.mustFail(failure.Rejected, e)
+			lift()
+			if ledgerIsLost {
+				l.restart(func(o *adapter.Options) { o.Config.Kafka = l.newLedger() })
+			}
+
+			l.describe("1", paidBy("8"))
+			require.Contains(t, l.mustFail(failure.IdentityChanged, replayOf(e)), "Look for the payment")
+			l.describe("1", paidBy("7"))
+			l.mustPost(replayOf(e))
+
+			require.Equal(t, []string{"PAY7"}, l.payments())
+			require.Equal(t, []string{"7"}, l.held("POSNR"))
+		})
+	}
+}
+
+func TestTheNewestStateFollowsAnOldPaymentThatFails(t *testing.T) {
+	t.Parallel()
+	object, _, _ := strings.Cut(objectSteps, "      mandate:")
+	l := start(t, fscdtest.Options{}, withPayments(t, object))
+	first, second := l.editing("1", paidBy("7")), l.editing("2", paidBy("8"))
+	l.mustPost(first, second)
+	l.sap.Restore(fscdtest.Mark{})
+	l.sap.Reject(fscdtest.Rejection{Objects: true, Match: fscdtest.Where("INSOBJECT", "PAY7")})
+
+	require.Contains(t, l.mustFail(failure.Rejected, copyOf(first)), "in the step pay")
+
+	require.Equal(t, []string{"7", "8"}, l.payers())
+	require.Empty(t, l.held("POSNR"))
+}
+
 func TestANewerPaymentNeverStandsInForAnOlderOne(t *testing.T) {
 	t.Parallel()
 	l := start(t, fscdtest.Options{}, withPayments(t, "    steps:\n"))

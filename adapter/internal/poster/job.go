@@ -40,6 +40,8 @@ type Job struct {
 	// ended says that the job is the caller's again.
 	ended   bool
 	unwatch func() bool
+	// then, if set, takes the place of handing the ended job back.
+	then func()
 
 	// While the job is queued with weight rows, it has a place in one topic's line.
 	line   *line
@@ -87,7 +89,11 @@ func (p *Poster) end(j *Job) {
 	}
 	j.ended = true
 	j.unwatch()
-	p.finished = append(p.finished, j)
+	if j.then != nil {
+		j.then()
+	} else if !p.sendOwedSteps(j) {
+		p.finished = append(p.finished, j)
+	}
 }
 
 // advance passes the deliveries that need no further call.

@@ -127,3 +127,33 @@ func (p *Poster) settleStep(c *call) disposition {
 	c.charge(o, refusal)
 	return resend
 }
+
+// sendOwedSteps reports whether a failed job must wait for its ledger.Entry.OwedSteps, and hands it back after them.
+// Its event may be discarded, and SAP would then keep the old state for good.
+func (p *Poster) sendOwedSteps(j *Job) bool {
+	if j.Done == len(j.Deliveries) {
+		return false
+	}
+	failed := &j.Deliveries[j.Done]
+	owed := failed.OwedSteps()
+	if len(owed) == 0 {
+		return false
+	}
+	rest := &ledger.Entry{}
+	for _, step := range owed {
+		rest.Steps = append(rest.Steps, *step)
+	}
+	sequel := &Job{Context: j.Context, Topic: j.Topic, Deliveries: []Delivery{{Entry: rest, Subject: failed.Subject, Trace: failed.Trace}}}
+	sequel.then = func() {
+		for i, step := range owed {
+			step.Fate = rest.Steps[i].Fate
+		}
+		if failure.Is(sequel.Err, failure.Interrupted) {
+			j.Err = sequel.Err // so that the event comes again
+		}
+		p.finished = append(p.finished, j)
+	}
+	// Not at once, since a call may be being packed.
+	go p.Post([]*Job{sequel})
+	return true
+}

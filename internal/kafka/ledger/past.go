@@ -60,13 +60,16 @@ func pastOf(event *Event, entries []*Entry) (past Past) {
 	return past
 }
 
-// isOvertakenBy reports whether the entry is a former owner's, which never left: it knows nothing of the other's items,
+// isOvertakenBy reports whether the entry is a former owner's, which never left: it knows nothing of the other's items or payments,
 // although its stamp is later. That owner was frozen just before it took the stamp, or its clock is ahead.
 func (e *Entry) isOvertakenBy(other *Entry) bool {
-	if !other.MayHaveItems() || e.NewIdentities || slices.ContainsFunc(e.Results, func(r Result) bool { return r.Earlier }) {
+	missesItems := other.MayHaveItems() && !slices.ContainsFunc(e.Results, func(r Result) bool { return r.Earlier })
+	if e.NewIdentities || !missesItems && !e.missesPaymentOf(other) {
 		return false
 	}
-	return e.Outcome == Stopped && !e.MayHaveItems() || e.Outcome == Sending && other.Outcome != Sending
+	sentMoney := slices.ContainsFunc(e.Results, func(r Result) bool { return r.Fate != NotStored }) ||
+		slices.ContainsFunc(e.Steps, func(s Step) bool { return s.isPayment() && s.Fate != NotStored })
+	return e.Outcome == Stopped && !sentMoney || e.Outcome == Sending && other.Outcome != Sending
 }
 
 // sameRecord tells a record that is read again from another with the same digest.

@@ -33,3 +33,26 @@ func TestAFormerOwnersLateAttemptHidesNoItem(t *testing.T) {
 		assert.Equal(t, story.laterCounts, last == story.later, name)
 	}
 }
+
+func TestAFormerOwnersLateAttemptHidesNoPayment(t *testing.T) {
+	t.Parallel()
+	event := Event{ID: "1", Digest: "d"}
+	attempt := func(outcome Outcome, step Step) *Entry {
+		step.Step = fscd.Step{Subject: "payment", Amount: "1.00", Done: []string{"Z/001"}}
+		return &Entry{Event: event, Outcome: outcome, Steps: []Step{step}}
+	}
+	paid := attempt(Refused, Step{Fate: Stored})
+	for name, story := range map[string]struct {
+		earlier, later *Entry
+		laterCounts    bool
+	}{
+		"stopped after a payment":        {paid, attempt(Stopped, Step{}), false},
+		"unanswered after a payment":     {paid, attempt(Sending, Step{}), false},
+		"before the new owner's payment": {attempt(Sending, Step{}), attempt(Stopped, Step{Fate: Stored}), true},
+		"a retry":                        {paid, attempt(Sending, Step{Earlier: true}), true},
+		"after a refused payment":        {attempt(Refused, Step{}), attempt(Sending, Step{}), true},
+	} {
+		last := pastOf(&event, []*Entry{story.earlier, story.later}).Last
+		assert.Equal(t, story.laterCounts, last == story.later, name)
+	}
+}

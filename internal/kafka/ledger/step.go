@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"cmp"
-	"reflect"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -17,10 +16,12 @@ type Step struct {
 	// Earlier and Confirmed are as in a Result, for a step that moves money.
 	Earlier   bool `json:"earlier,omitzero"`
 	Confirmed bool `json:"confirmed,omitzero"`
+	// Taken says that the step is a newer event's.
+	Taken bool `json:"taken,omitzero"`
 	// SubjectHash stands for the Subject of an erased step, which may have been an account's number.
 	SubjectHash uint64 `json:"subjectHash,omitzero,string"`
 
-	// own is the step's place, from 1, among those that NewSteps was given. It is 0 for one taken from a newer event.
+	// own is the step's place, from 1, among those that NewSteps was given. It is 0 for one that this attempt has taken.
 	own int
 }
 
@@ -71,26 +72,6 @@ func (e *Entry) MayHaveSteps() bool {
 	return false
 }
 
-// KeepPayments marks the steps whose money an earlier attempt may have moved. It returns one of those that the
-// entry lacks, or nil. Under another subject the money would move again, and another amount would be called done already.
-func (e *Entry) KeepPayments(earlier *Entry) *Step {
-	for i := range earlier.Steps {
-		paid := &earlier.Steps[i]
-		if paid.Amount == "" || !paid.Earlier && earlier.StepFate(i) == NotStored {
-			continue
-		}
-		at := slices.IndexFunc(e.Steps, func(s Step) bool {
-			return !s.Earlier && s.Amount != "" && s.subjectID() == paid.subjectID() &&
-				(len(paid.Done) == 0 || s.Amount == paid.Amount && s.Currency == paid.Currency)
-		})
-		if at < 0 {
-			return paid
-		}
-		e.Steps[at].Earlier = true
-	}
-	return nil
-}
-
 // TakenStepsAreDone reports whether SAP has all the steps that were taken from newer events.
 func (e *Entry) TakenStepsAreDone() bool {
 	return !slices.ContainsFunc(e.Steps, func(step Step) bool { return step.own == 0 && !step.Fate.InFSCD() })
@@ -115,7 +96,7 @@ func (t *target) newestSteps() (steps []Step, unsure bool) {
 			case fate == NotStored || fate == Unsure && !t.countsUnsure(n):
 				whole = false
 			default:
-				sent, wrote, doubt = append(sent, Step{Step: step.Step, SubjectHash: step.SubjectHash}), wrote || fate != Duplicate, doubt || fate == Unsure
+				sent, wrote, doubt = append(sent, Step{Step: step.Step, Taken: true, SubjectHash: step.SubjectHash}), wrote || fate != Duplicate, doubt || fate == Unsure
 			}
 		}
 		// An event that got only as far as "done already" has changed nothing.
@@ -151,14 +132,28 @@ func (t *target) updateSteps() {
 	entry.Steps = slices.Insert(slices.Concat(entry.Steps[:kept], slices.DeleteFunc(rest, isReplaced)), at, newest...)
 }
 
-// keptSteps counts the attempt's steps up to the last that moves money on the subject, unless the newest make
+// keptSteps counts the attempt's steps up to its last payment on any subject, unless the newest make
 // that very call. A restored SAP may have lost the payment, and what the steps before it have prepared.
 func (t *target) keptSteps(newest []Step) int {
 	for i, step := range slices.Backward(t.update.Entry.Steps) {
-		sameCall := func(other Step) bool { return reflect.DeepEqual(other.Call, step.Call) }
-		if step.Subject == t.subject && step.Amount != "" && !slices.ContainsFunc(newest, sameCall) {
+		sameCall := func(other Step) bool { return other.Subject == step.Subject && other.callText() == step.callText() }
+		if step.isPayment() && !slices.ContainsFunc(newest, sameCall) {
 			return i + 1
 		}
 	}
 	return 0
+}
+
+// OwedSteps returns, after a failure, the newer events' steps that must still be sent, since the attempt has set their subject back.
+func (e *Entry) OwedSteps() (owed []*Step) {
+	setBack := map[string]bool{}
+	for i := range e.Steps {
+		switch step := &e.Steps[i]; {
+		case !step.Taken && (step.Fate == Stored || step.Fate == Unsure):
+			setBack[step.Subject] = true
+		case step.Taken && setBack[step.Subject] && !step.Fate.InFSCD():
+			owed = append(owed, step)
+		}
+	}
+	return owed
 }

@@ -41,3 +41,39 @@ func TestWhichStepsAnOldEventSends(t *testing.T) {
 		assert.Equal(t, c.want, sent, c)
 	}
 }
+
+func TestAPaymentKeepsTheStepsBeforeItOnOtherSubjects(t *testing.T) {
+	t.Parallel()
+	entry := func(first Stamp, account, payment string) *Entry {
+		return &Entry{Event: Event{Key: []byte("P1"), First: first}, Outcome: Posted, Steps: []Step{
+			{Step: fscd.Step{Subject: "account", Call: fscd.Call{Function: account}}, Fate: Stored},
+			{Step: fscd.Step{Subject: payment, Amount: "1.00", Done: []string{"Z/001"}, Call: fscd.Call{Function: payment}}, Fate: Stored},
+		}}
+	}
+	old := entry(1, "set A", "pay 1")
+
+	for _, target := range targetsOf(&Update{Entry: old}) {
+		target.found = []*Entry{entry(2, "set B", "pay 2")}
+		target.updateSteps()
+	}
+
+	var sent []string
+	for _, step := range old.Steps {
+		sent = append(sent, step.Function)
+	}
+	assert.Equal(t, []string{"set A", "pay 1", "set B"}, sent)
+	payments, _ := old.Payments()
+	assert.Equal(t, []*Step{&old.Steps[1]}, payments)
+}
+
+func TestANewerEventsStepIsNoPaymentOfTheOldOne(t *testing.T) {
+	t.Parallel()
+	limit := fscd.Step{Subject: "P1", Amount: "1.00"}
+	refused := &Entry{Outcome: Refused, Steps: []Step{{Step: limit, Fate: Stored}, {Step: limit, Fate: Stored, Taken: true}}}
+	_, ids := refused.Payments()
+
+	afresh := &Entry{Steps: NewSteps([]fscd.Step{limit})}
+
+	assert.Equal(t, -1, afresh.KeepPayments(ids))
+	assert.True(t, afresh.Steps[0].Earlier)
+}
