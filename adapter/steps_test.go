@@ -193,6 +193,28 @@ func TestTheNewestStateFollowsAnOldPaymentThatFails(t *testing.T) {
 	require.Empty(t, l.held("POSNR"))
 }
 
+func TestAnOldPaymentThatFailsWaitsWhileALockKeepsTheNewestStateOut(t *testing.T) {
+	t.Parallel()
+	object, _, _ := strings.Cut(objectSteps, "      mandate:")
+	l := start(t, fscdtest.Options{}, withPayments(t, object))
+	first, second := l.editing("1", paidBy("7")), l.editing("2", paidBy("8"))
+	l.mustPost(first, second)
+	l.sap.Restore(fscdtest.Mark{})
+	l.sap.Reject(fscdtest.Rejection{Objects: true, Match: fscdtest.Where("INSOBJECT", "PAY7")})
+	lock := fscdtest.Rejection{Objects: true, Match: fscdtest.Where("ALT_PARTNER", "0000000008")}
+	lock.Message.Type, lock.Message.ID, lock.Message.Number = "E", "MC", "601"
+	unlock := l.sap.Reject(lock)
+
+	_, err := l.handle(copyOf(first))
+	require.Equal(t, failure.Wait, failure.Of(err).Kind)
+	require.ErrorContains(t, err, "SAP is left in this event's state")
+	unlock()
+	_, err = l.handle(copyOf(first))
+
+	require.Equal(t, failure.Retry, failure.Of(err).Kind)
+	require.Equal(t, []string{"7", "8"}, l.payers())
+}
+
 func TestANewerPaymentNeverStandsInForAnOlderOne(t *testing.T) {
 	t.Parallel()
 	l := start(t, fscdtest.Options{}, withPayments(t, "    steps:\n"))

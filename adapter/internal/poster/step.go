@@ -148,12 +148,25 @@ func (p *Poster) sendOwedSteps(j *Job) bool {
 		for i, step := range owed {
 			step.Fate = rest.Steps[i].Fate
 		}
-		if failure.Is(sequel.Err, failure.Interrupted) {
-			j.Err = sequel.Err // so that the event comes again
+		if sequel.Err != nil {
+			j.Err = withOldStateLeft(j.Err, sequel.Err)
 		}
 		p.finished = append(p.finished, j)
 	}
 	// Not at once, since a call may be being packed.
 	go p.Post([]*Job{sequel})
 	return true
+}
+
+// withOldStateLeft returns an event's failure if its owed steps have failed too. While that may pass, the event must come again.
+func withOldStateLeft(own, owed error) error {
+	if failure.Is(own, failure.Interrupted) || failure.Is(owed, failure.Interrupted) {
+		return failure.New(failure.Interrupted, failure.Unclassified, errors.Join(own, owed))
+	}
+	both := *failure.Of(own)
+	both.Err = fmt.Errorf("%w. SAP is left in this event's state, also after a discard, since a newer event's step has failed: %w", own, owed)
+	if failure.Is(owed, failure.Wait) {
+		both.Kind = failure.Wait
+	}
+	return &both
 }

@@ -10,15 +10,12 @@ import (
 // isPayment reports whether the step moves money for the entry's own event.
 func (s *Step) isPayment() bool { return s.Amount != "" && !s.Taken }
 
-// callText is the same before and after the step was stored.
-func (s *Step) callText() string { return fmt.Sprintf("%q %q", s.Function, s.Parameters) }
-
 // paymentID is what must stay the same for the money not to move again. For a step that acts once, any
 // parameter may be the one by which SAP knows a repeat. A dead letter stores it, so it must not change.
 func (s *Step) paymentID() string {
 	text := fmt.Sprint(s.subjectID())
 	if len(s.Done) > 0 {
-		text += fmt.Sprintf(" %s %s %s", s.Amount, s.Currency, s.callText())
+		text += fmt.Sprintf(" %s %s %q %q", s.Amount, s.Currency, s.Function, s.Parameters)
 	}
 	return fmt.Sprintf("%016x", xxh3.HashString(text))
 }
@@ -58,9 +55,6 @@ func (e *Entry) KeepPayments(ids []string) int {
 func (e *Entry) missesPaymentOf(other *Entry) bool {
 	payments, _ := other.Payments()
 	return slices.ContainsFunc(payments, func(paid *Step) bool {
-		return !slices.ContainsFunc(e.Steps, func(s Step) bool {
-			// A harmless step loses its mark when the same call of a newer event takes its place.
-			return s.subjectID() == paid.subjectID() && (s.Earlier || s.Taken && len(paid.Done) == 0)
-		})
+		return !slices.ContainsFunc(e.Steps, func(s Step) bool { return s.Earlier && s.subjectID() == paid.subjectID() })
 	})
 }

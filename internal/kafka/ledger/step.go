@@ -23,6 +23,9 @@ type Step struct {
 
 	// own is the step's place, from 1, among those that NewSteps was given. It is 0 for one that this attempt has taken.
 	own int
+	// from and place say, of a step that this attempt has taken, which event sent it and as which of its steps.
+	from  Stamp
+	place int
 }
 
 // NewSteps returns an event's steps for an attempt.
@@ -96,7 +99,8 @@ func (t *target) newestSteps() (steps []Step, unsure bool) {
 			case fate == NotStored || fate == Unsure && !t.countsUnsure(n):
 				whole = false
 			default:
-				sent, wrote, doubt = append(sent, Step{Step: step.Step, Taken: true, SubjectHash: step.SubjectHash}), wrote || fate != Duplicate, doubt || fate == Unsure
+				taken := Step{Step: step.Step, Taken: true, SubjectHash: step.SubjectHash, from: entry.Event.First, place: i}
+				sent, wrote, doubt = append(sent, taken), wrote || fate != Duplicate, doubt || fate == Unsure
 			}
 		}
 		// An event that got only as far as "done already" has changed nothing.
@@ -118,7 +122,7 @@ func (t *target) updateSteps() {
 	}
 	entry := t.update.Entry
 	t.update.TookUnsureSteps = t.update.TookUnsureSteps || unsure
-	kept := t.keptSteps(newest)
+	kept := entry.keptSteps()
 	isReplaced := func(step Step) bool { return step.Subject == t.subject }
 	rest := slices.Clone(entry.Steps[kept:])
 	at, beside := kept, kept-1
@@ -130,18 +134,28 @@ func (t *target) updateSteps() {
 		newest[i].AfterItems = entry.Steps[beside].AfterItems
 	}
 	entry.Steps = slices.Insert(slices.Concat(entry.Steps[:kept], slices.DeleteFunc(rest, isReplaced)), at, newest...)
+	entry.sortTakenSteps()
 }
 
-// keptSteps counts the attempt's steps up to its last payment on any subject, unless the newest make
-// that very call. A restored SAP may have lost the payment, and what the steps before it have prepared.
-func (t *target) keptSteps(newest []Step) int {
-	for i, step := range slices.Backward(t.update.Entry.Steps) {
-		sameCall := func(other Step) bool { return other.Subject == step.Subject && other.callText() == step.callText() }
-		if step.isPayment() && !slices.ContainsFunc(newest, sameCall) {
-			return i + 1
-		}
+// keptSteps counts the attempt's steps up to its last payment. A restored SAP may have lost that, and what the steps before it have prepared.
+func (e *Entry) keptSteps() int {
+	kept := len(e.Steps)
+	for kept > 0 && !e.Steps[kept-1].isPayment() {
+		kept--
 	}
-	return 0
+	return kept
+}
+
+// sortTakenSteps gives neighbours the order in which they were first sent, since one may need another on a different subject.
+func (e *Entry) sortTakenSteps() {
+	for rest := e.Steps; len(rest) > 0; {
+		run := 0
+		for run < len(rest) && rest[run].Taken && rest[run].AfterItems == rest[0].AfterItems {
+			run++
+		}
+		slices.SortStableFunc(rest[:run], func(a, b Step) int { return cmp.Or(cmp.Compare(a.from, b.from), a.place-b.place) })
+		rest = rest[max(run, 1):]
+	}
 }
 
 // OwedSteps returns, after a failure, the newer events' steps that must still be sent, since the attempt has set their subject back.

@@ -27,7 +27,7 @@ func TestWhichStepsAnOldEventSends(t *testing.T) {
 	}
 	for _, c := range []struct{ own, newer, want string }{
 		{"ab", "c", "c"}, {"A", "B", "A"}, {"a", "bB", "b"}, {"a", "B", "a"}, {"A", "b", "Ab"}, {"aAb", "cBd", "aAcd"},
-		{"1", "2", "12"}, {"12", "2", "12"}, {"13", "23", "123"},
+		{"1", "2", "12"}, {"12", "2", "122"}, {"13", "23", "1323"},
 	} {
 		old, sent := entry(1, c.own), ""
 		target := targetsOf(&Update{Entry: old})[0]
@@ -47,6 +47,7 @@ func TestAPaymentKeepsTheStepsBeforeItOnOtherSubjects(t *testing.T) {
 	entry := func(first Stamp, account, payment string) *Entry {
 		return &Entry{Event: Event{Key: []byte("P1"), First: first}, Outcome: Posted, Steps: []Step{
 			{Step: fscd.Step{Subject: "account", Call: fscd.Call{Function: account}}, Fate: Stored},
+			{Step: fscd.Step{Subject: "mandate", Call: fscd.Call{Function: "mandate after " + account}}, Fate: Stored},
 			{Step: fscd.Step{Subject: payment, Amount: "1.00", Done: []string{"Z/001"}, Call: fscd.Call{Function: payment}}, Fate: Stored},
 		}}
 	}
@@ -61,9 +62,9 @@ func TestAPaymentKeepsTheStepsBeforeItOnOtherSubjects(t *testing.T) {
 	for _, step := range old.Steps {
 		sent = append(sent, step.Function)
 	}
-	assert.Equal(t, []string{"set A", "pay 1", "set B"}, sent)
+	assert.Equal(t, []string{"set A", "mandate after set A", "pay 1", "set B", "mandate after set B"}, sent)
 	payments, _ := old.Payments()
-	assert.Equal(t, []*Step{&old.Steps[1]}, payments)
+	assert.Equal(t, []*Step{&old.Steps[2]}, payments)
 }
 
 func TestANewerEventsStepIsNoPaymentOfTheOldOne(t *testing.T) {
