@@ -27,6 +27,8 @@ func (r Reader) LastFinished(ctx context.Context, topic string) ([]*Event, error
 		switch {
 		case of.key == "":
 			keyless = append(keyless, &event)
+		case last[of] != nil && event.Offset < last[of].Offset && !event.Time.After(last[of].Time):
+			// It is an earlier one: ignored beside a posting, reposted, or answered to a former owner.
 		case last[of] == nil || !outOfTurn || !event.Time.Before(last[of].Time):
 			last[of] = &event
 		}
