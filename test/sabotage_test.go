@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -35,7 +36,7 @@ func (d defect) apply(t *testing.T) (path, source string) {
 	return path, strings.Replace(string(right), d.right, d.wrong, 1)
 }
 
-// sabotage makes the build of the binary overlay one file of the engine with a defective copy.
+// sabotage has the test run a binary in which one file of the engine is a defective copy.
 func sabotage(t *testing.T) {
 	if *chaosBreak == "" {
 		return
@@ -47,7 +48,11 @@ func sabotage(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(broken, []byte(source), 0o600))
 	require.NoError(t, os.WriteFile(overlay, replacements, 0o600))
-	t.Setenv("GOFLAGS", os.Getenv("GOFLAGS")+" -buildvcs=false -overlay="+overlay)
+	// Not in the harness's place, from which a run beside this one starts its adapters.
+	binary := filepath.Join(t.TempDir(), "fscd-adapter")
+	output, err := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-overlay", overlay, "-o", binary, "../cmd/fscd-adapter").CombinedOutput()
+	require.NoError(t, err, string(output))
+	t.Setenv("FSCD_TEST_BINARY", binary)
 }
 
 func TestTheChaosTestsDefectsStillFitTheEngine(t *testing.T) {
