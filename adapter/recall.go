@@ -106,8 +106,10 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 	if last != nil && last.Outcome != ledger.Posted {
 		entry.NoteConfirmed(last)
 	}
-	for i := 0; e.repeat && i < len(entry.Steps); i++ {
-		entry.Steps[i].Taken = last.Steps[i].Taken
+	if e.repeat {
+		for i := range entry.Steps {
+			entry.Steps[i].Taken = last.Steps[i].Taken
+		}
 	}
 	if err := keepPayments(entry, last); err != nil {
 		return nil, err

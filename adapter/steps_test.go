@@ -178,13 +178,19 @@ func TestARefusedEventPaysNoSecondPayeeUnderItsSubject(t *testing.T) {
 	}
 }
 
-func TestTheNewestStateFollowsAnOldPaymentThatFails(t *testing.T) {
-	t.Parallel()
+// restoredAfterTwoPayments sets payer 7 and pays, does the same for payer 8, and empties SAP. It returns the first event.
+func restoredAfterTwoPayments(t *testing.T) (*rig, *stream.Event) {
 	object, _, _ := strings.Cut(objectSteps, "      mandate:")
 	l := start(t, fscdtest.Options{}, withPayments(t, object))
 	first, second := l.editing("1", paidBy("7")), l.editing("2", paidBy("8"))
 	l.mustPost(first, second)
 	l.sap.Restore(fscdtest.Mark{})
+	return l, first
+}
+
+func TestTheNewestStateFollowsAnOldPaymentThatFails(t *testing.T) {
+	t.Parallel()
+	l, first := restoredAfterTwoPayments(t)
 	l.sap.Reject(fscdtest.Rejection{Objects: true, Match: fscdtest.Where("INSOBJECT", "PAY7")})
 
 	require.Contains(t, l.mustFail(failure.Rejected, copyOf(first)), "in the step pay")
@@ -195,11 +201,7 @@ func TestTheNewestStateFollowsAnOldPaymentThatFails(t *testing.T) {
 
 func TestAnOldPaymentThatFailsWaitsWhileALockKeepsTheNewestStateOut(t *testing.T) {
 	t.Parallel()
-	object, _, _ := strings.Cut(objectSteps, "      mandate:")
-	l := start(t, fscdtest.Options{}, withPayments(t, object))
-	first, second := l.editing("1", paidBy("7")), l.editing("2", paidBy("8"))
-	l.mustPost(first, second)
-	l.sap.Restore(fscdtest.Mark{})
+	l, first := restoredAfterTwoPayments(t)
 	l.sap.Reject(fscdtest.Rejection{Objects: true, Match: fscdtest.Where("INSOBJECT", "PAY7")})
 	lock := fscdtest.Rejection{Objects: true, Match: fscdtest.Where("ALT_PARTNER", "0000000008")}
 	lock.Message.Type, lock.Message.ID, lock.Message.Number = "E", "MC", "601"
@@ -230,11 +232,7 @@ func TestANewerPaymentNeverStandsInForAnOlderOne(t *testing.T) {
 
 func TestAnOldPaymentKeepsTheStepsBeforeItAndTheNewestStateFollows(t *testing.T) {
 	t.Parallel()
-	object, _, _ := strings.Cut(objectSteps, "      mandate:")
-	l := start(t, fscdtest.Options{}, withPayments(t, object))
-	first, second := l.editing("1", paidBy("7")), l.editing("2", paidBy("8"))
-	l.mustPost(first, second)
-	l.sap.Restore(fscdtest.Mark{})
+	l, first := restoredAfterTwoPayments(t)
 
 	l.mustPost(copyOf(first))
 	l.mustPost(copyOf(first))

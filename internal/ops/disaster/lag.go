@@ -53,6 +53,9 @@ func (t *topicPlan) recordedFrom(ctx context.Context, p *partitionPlan) (int64, 
 		from = max(from, covered)
 	}
 	stretches, err := groupstate.All[groupstate.Unrecorded](t.plan.state, groupstate.UnrecordedPrefix+t.Topic+"/")
+	if err != nil {
+		return 0, err
+	}
 	for _, stretch := range stretches {
 		if i := slices.Index(stretch.Partitions, p.number); i >= 0 && i < len(stretch.Ends) {
 			end, err := t.offsetOf(ctx, p, stretch.Ends[i])
@@ -62,7 +65,7 @@ func (t *topicPlan) recordedFrom(ctx context.Context, p *partitionPlan) (int64, 
 			from = max(from, end)
 		}
 	}
-	return from, err
+	return from, nil
 }
 
 // firstUnrecorded returns the partition's start if the ledger lacks nothing before it that can be read again.

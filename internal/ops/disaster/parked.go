@@ -102,7 +102,8 @@ func (t *topicPlan) readDeadLetters(ctx context.Context) error {
 			delete(open, letter.print)
 			delete(t.keptOut, letter.print)
 			decided, settled := t.plan.history.settled(id, record.Time)
-			if t.undecided[letter.print] = !settled; decided.marker != "" {
+			t.undecided[letter.print] = !settled
+			if decided.marker != "" {
 				t.keptOut[letter.print] = decided.marker
 			} else if !settled && t.plan.history.whole && !t.journal(id.Partition).intact {
 				open[letter.print] = letter
