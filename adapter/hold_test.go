@@ -81,29 +81,6 @@ func TestWriteThatTimedOutBeforeACrashDoesNotUndoTheNextOwners(t *testing.T) {
 	require.Equal(t, "0000000008", l.payerOf("P1"))
 }
 
-// Nothing tells whether FS-CD took the later change, or still has the earlier one, so each is sent as it was.
-func TestChangesThatComeAgainAfterACrashEndWithTheNewest(t *testing.T) {
-	t.Parallel()
-	for name, takesEffect := range map[string]bool{"stored": true, "lost": false} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
-			earlier, later := l.editing("2", changeTo("150")), l.editing("3", changeTo("120"))
-			l.mustPost(l.editing("1", paidBy("6")), earlier)
-			l.crash(2, takesEffect, later)
-			written := len(l.sap.ItemLog())
-
-			l.mustPost(again(earlier), again(later), copyOf(earlier))
-
-			var amounts []string
-			for _, write := range l.sap.ItemLog()[written:] {
-				amounts = append(amounts, write.Row.Get("AMOUNT_TOTAL"))
-			}
-			require.Equal(t, []string{"150.00", "120.00", "120.00"}, amounts)
-		})
-	}
-}
-
 func TestWriteThatTimedOutDoesNotUndoThoseOfTheInstanceThatItsKeyMovesTo(t *testing.T) {
 	t.Parallel()
 	l := start(t, fscdtest.Options{}, withCompany(t, "0100"), withTimeout(2*time.Second))

@@ -28,6 +28,7 @@ type book struct {
 
 	random   *rand.Rand
 	policies []*policy
+	started  time.Time
 	events   int
 	payers   int
 	backups  []fscdtest.Mark
@@ -85,21 +86,13 @@ func (b *book) mergeHolders() {
 	}
 }
 
-func redelivered(events []*stream.Event) []*stream.Event {
-	fresh := make([]*stream.Event, len(events))
-	for i, e := range events {
-		fresh[i] = again(e)
-	}
-	return fresh
-}
-
 // deliver finishes every policy's open records, all policies at once.
 func (b *book) deliver() {
 	var lanes sync.WaitGroup
 	for _, p := range b.policies {
 		lanes.Go(func() {
 			for attempt := 0; len(p.open) > 0 && assert.Less(b.t, attempt, 20); attempt++ {
-				done, err := b.handle(redelivered(p.open)...)
+				done, err := b.handle(readAgain(b.started, p.open...)...)
 				if p.open = p.open[done:]; !assert.False(b.t, failure.Is(err, failure.Permanent), "%v", err) {
 					return
 				}
@@ -117,7 +110,7 @@ func (b *book) step() {
 	case choice < 8 && len(p.published) > 0:
 		p.open = append(p.open, copyOf(p.published[b.random.IntN(len(p.published))]))
 	case choice < 10:
-		done := b.crash(1+b.random.Int32N(3), b.random.IntN(2) == 0, redelivered(p.open)...)
+		done := b.crash(1+b.random.Int32N(3), b.random.IntN(2) == 0, readAgain(b.started, p.open...)...)
 		// The offsets of what was finished may not have been committed.
 		p.open = p.open[b.random.IntN(done+1):]
 		b.mergeHolders()
@@ -202,7 +195,7 @@ func TestNothingIsDoubledLostOrUndoneWhateverChangesMeanwhile(t *testing.T) {
 				gateway, protocol = stockSAP, "soap"
 				gateway.PartialCommit = seed%4 == 3
 			}
-			b := &book{random: random, backups: []fscdtest.Mark{{}}, rig: start(t, gateway, withCompany(t, "0100"), func(o *adapter.Options) {
+			b := &book{random: random, started: time.Now(), backups: []fscdtest.Mark{{}}, rig: start(t, gateway, withCompany(t, "0100"), func(o *adapter.Options) {
 				o.Config.FSCD.Protocol, o.Config.FSCD.MaxItemsPerCall, o.Config.FSCD.Timeout = protocol, []int{2, 100}[random.IntN(2)], 30*time.Second
 				o.Config.FSCD.SkipUnchangedObjects = seed%8 >= 4
 			})}

@@ -73,6 +73,14 @@ func (e *event) replayHasBegun() bool {
 	return last != nil && !last.Replay.IsZero() && last.Replay.Equal(e.Requested)
 }
 
+// lacksOnlyItsCommit reports whether the record was posted and is read again by accident, so that nobody relies on it to mend a restored SAP.
+func (e *event) lacksOnlyItsCommit() bool {
+	last := e.past.Last
+	asked := e.Rewound.IsZero() || !last.Time().After(e.Rewound) || e.Late || e.Recorded || e.Reread || !e.Requested.IsZero()
+	// If the last attempt is that of a later copy, this record was finished before it.
+	return !asked && last.EverPosted() && last.Event.Partition == e.Partition && last.Event.Offset >= e.Offset && e.Position() >= 0
+}
+
 // newEntry returns the attempt that is to be recorded for a mapped event, unless it could post an item a second time.
 func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, error) {
 	unapproved := e.checkApproved()
@@ -119,6 +127,10 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 		entry.Mapping, entry.PostedBefore = last.Mapping, last.EverPosted()
 		for i := range entry.Results {
 			entry.Results[i].Call, entry.Results[i].Earlier = last.Results[i].Call, last.MayBeInFSCD(i)
+			// A later change may be in FS-CD without an answer. This one would undo it, and cannot take its fields: FS-CD may refuse that event.
+			if entry.Items[i].IsChange() && last.Results[i].Fate.InFSCD() && e.lacksOnlyItsCommit() {
+				entry.Results[i].Fate = ledger.Unchanged
+			}
 		}
 		return entry, nil
 	case last != nil && last.MayHaveItems():

@@ -324,7 +324,7 @@ func TestNothingIsDoubledLostOrUndoneWithSteps(t *testing.T) {
 	for seed := range uint64(*modelSeeds / 3) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			b := &book{random: rand.New(rand.NewPCG(seed, 17)), backups: []fscdtest.Mark{{}}, bySteps: true,
+			b := &book{random: rand.New(rand.NewPCG(seed, 17)), started: time.Now(), backups: []fscdtest.Mark{{}}, bySteps: true,
 				rig: start(t, fscdtest.Options{NoLookUp: seed%2 == 1}, withSteps(t, "0100"), func(o *adapter.Options) {
 					o.Config.FSCD.Timeout, o.Config.FSCD.SkipUnchangedObjects = 30*time.Second, seed%2 == 0
 				})}

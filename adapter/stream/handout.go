@@ -79,7 +79,8 @@ func (p *partition) start(jobs []*Job) {
 		}
 		j.Events = j.events(now)
 		for i, s := range j.slots {
-			switch event := j.Events[i]; {
+			event := j.Events[i]
+			switch event.Rewound = p.rewound; {
 			case !event.Parked && event.Offset < source.end:
 				event.Published = source.at
 			case event.Parked && s.retryState == nil && s.stored < parked.end:

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -173,4 +174,32 @@ func TestEntriesOfAnEarlierTopicDoNotHideNewEvents(t *testing.T) {
 	r.setCommitted(0)
 
 	require.Contains(t, r.refusal(), "was deleted and made anew")
+}
+
+func TestAHandlerLearnsOfARewindAndTellsItFromARestart(t *testing.T) {
+	r := embedded(t, 1)
+	seen := make(chan time.Time, 1)
+	r.options.Handler = HandlerFunc(func(_ context.Context, events []*Event) (int, error) {
+		seen <- events[0].Rewound
+		return len(events), nil
+	})
+	rewoundAtNextStart := func() time.Time {
+		engine := r.start()
+		defer engine.stop()
+		defer r.awaitCommitted()
+		return <-seen
+	}
+	r.publish("A1")
+	began := rewoundAtNextStart()
+	require.NotZero(t, began)
+
+	r.publish("A2")
+	require.Equal(t, began, rewoundAtNextStart())
+
+	r.setCommitted(1)
+	reset := rewoundAtNextStart()
+	require.True(t, reset.After(began))
+
+	r.ask(kafka.Record{}, journal.Request{Verb: journal.Repost, Plan: &journal.Plan{From: 1}})
+	require.True(t, rewoundAtNextStart().After(reset))
 }

@@ -45,6 +45,10 @@ func (p *partition) repostNext(options *machineOptions, contents *contents, from
 	if err != nil {
 		return false, err
 	}
+	// The events that are read again anyway are not parked, and must be delivered whole too.
+	if err := p.session.groupState.NoteRewound(p.owned, &subscription); err != nil {
+		return false, err
+	}
 	// What the progress covers is not read again, nor what lies below a key's highest entry.
 	r := &repost{partition: p, options: options, contents: contents, plan: new(*request.Plan), from: from, end: max(from.committed, from.progress.through)}
 	if top := topEntry(contents); top != nil {

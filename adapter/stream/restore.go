@@ -50,6 +50,13 @@ func (p *partition) restore() (int64, error) {
 			return 0, err
 		}
 	}
+	subscription, _, err := p.session.groupState.Subscription(e.consumer.Name, p.topic.name)
+	if err == nil {
+		p.rewound, err = p.session.groupState.Rewound(&subscription)
+	}
+	if err != nil {
+		return 0, err
+	}
 	if parked := contents.Len(); parked > 0 {
 		e.log.Info("read the retry topic", zap.String("topic", p.topic.name), zap.Int32("partition", p.number), zap.Int("entries", parked))
 	}

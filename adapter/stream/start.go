@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -101,11 +102,20 @@ func (s *session) resumeOffsets(t *topic, claimed []int32) (map[int32]resumption
 			unrecorded.Partitions, unrecorded.Ends = append(unrecorded.Partitions, partition), append(unrecorded.Ends, end)
 		}
 	}
-	if unrecorded.Partitions != nil {
-		// The next commit wipes out the only sign of it.
-		err = groupstate.Put(s.ctx, s.groupState, unrecorded.Key(), unrecorded)
+	if err := s.noteReset(&subscription, commits); err != nil || unrecorded.Partitions == nil {
+		return offsets, err
 	}
-	return offsets, err
+	// The next commit wipes out the only sign of it.
+	return offsets, groupstate.Put(s.ctx, s.groupState, unrecorded.Key(), unrecorded)
+}
+
+// noteReset takes the group for rewound if another program has set an offset, or nothing is known of that.
+func (s *session) noteReset(subscription *groupstate.Subscription, commits []kafka.Commit) error {
+	rewound, err := s.groupState.Rewound(subscription)
+	if err != nil || !rewound.IsZero() && !slices.ContainsFunc(commits, journal.WithoutLedger) {
+		return err
+	}
+	return s.groupState.NoteRewound(s.ctx, subscription)
 }
 
 // recallOffset finds the position of a group that is new, or whose offsets have expired or were

@@ -55,7 +55,12 @@ type progress struct {
 
 // start sets out what is to be sent: all but what the entry marks as unchanged.
 func (d *Delivery) start() {
-	d.progress = progress{pending: len(d.Items), objects: d.Objects}
+	d.progress = progress{objects: d.Objects}
+	for i := range d.Items {
+		if d.isPending(i) {
+			d.pending++
+		}
+	}
 	if len(d.Unchanged) > 0 {
 		d.objects = slices.Clone(d.Objects)
 		for _, i := range d.Unchanged {
