@@ -53,12 +53,17 @@ type event struct {
 	// recorded is the entry that a repost has brought, or nil.
 	recorded *ledger.Entry
 	// repeat says that posting is taken from the ledger.
-	repeat  bool
-	posting fscd.Posting
-	update  ledger.Update
-	claim   claim
-	err     error
+	repeat bool
+	// finished says that a repeat need not be sent.
+	finished bool
+	posting  fscd.Posting
+	update   ledger.Update
+	claim    claim
+	err      error
 }
+
+// sendsNothing reports whether the event goes its way without a call or an attempt in the ledger.
+func (e *event) sendsNothing() bool { return e.Report.Ignored || e.finished }
 
 // Start implements stream.Handler.
 func (a *Adapter) Start(started []*stream.Job) {

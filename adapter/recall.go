@@ -64,6 +64,11 @@ func (e *event) takePast(past ledger.Past) {
 	case last != nil && !last.IsErased() && (last.EverPosted() || last.Outcome != ledger.Refused && (last.MayHaveItems() || last.MayHaveSteps())):
 		e.repeat, e.posting, e.Report.Ignored = true, last.Posting(), false
 		e.err = nil
+		// A later change may be in FS-CD without an answer. This one would undo it, and cannot take its fields: FS-CD may refuse that event.
+		if e.finished = slices.ContainsFunc(last.Items, fscd.Row.IsChange) && e.lacksOnlyItsCommit(); e.finished {
+			e.report(last)
+			e.Report.Duplicates = e.Report.References
+		}
 	}
 }
 
@@ -76,9 +81,9 @@ func (e *event) replayHasBegun() bool {
 // lacksOnlyItsCommit reports whether the record was posted and is read again by accident, so that nobody relies on it to mend a restored SAP.
 func (e *event) lacksOnlyItsCommit() bool {
 	last := e.past.Last
-	asked := e.Rewound.IsZero() || !last.Time().After(e.Rewound) || e.Late || e.Recorded || e.Reread || !e.Requested.IsZero()
+	asked := e.Rewound.IsZero() || !last.Ended.After(e.Rewound) || e.Late || e.Recorded || e.Reread || !e.Requested.IsZero()
 	// If the last attempt is that of a later copy, this record was finished before it.
-	return !asked && last.EverPosted() && last.Event.Partition == e.Partition && last.Event.Offset >= e.Offset && e.Position() >= 0
+	return !asked && last.Outcome == ledger.Posted && last.Event.Partition == e.Partition && last.Event.Offset >= e.Offset && e.Position() >= 0
 }
 
 // newEntry returns the attempt that is to be recorded for a mapped event, unless it could post an item a second time.
@@ -122,15 +127,16 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 	if err := keepPayments(entry, last); err != nil {
 		return nil, err
 	}
+	for _, rival := range e.past.Rivals {
+		if err := cmp.Or(keepIdentities(entry, rival), keepPayments(entry, rival)); err != nil {
+			return nil, err
+		}
+	}
 	switch {
 	case e.repeat:
 		entry.Mapping, entry.PostedBefore = last.Mapping, last.EverPosted()
 		for i := range entry.Results {
-			entry.Results[i].Call, entry.Results[i].Earlier = last.Results[i].Call, last.MayBeInFSCD(i)
-			// A later change may be in FS-CD without an answer. This one would undo it, and cannot take its fields: FS-CD may refuse that event.
-			if entry.Items[i].IsChange() && last.Results[i].Fate.InFSCD() && e.lacksOnlyItsCommit() {
-				entry.Results[i].Fate = ledger.Unchanged
-			}
+			entry.Results[i].Call, entry.Results[i].Earlier = last.Results[i].Call, entry.Results[i].Earlier || last.MayBeInFSCD(i)
 		}
 		return entry, nil
 	case last != nil && last.MayHaveItems():
@@ -214,14 +220,14 @@ func (a *Adapter) compareWithLedger(jobs []*job) error {
 	for _, j := range jobs {
 		for i, delivery := range j.sending.Deliveries {
 			e := &j.events[j.Done+i]
-			if e.Report.Ignored {
+			if e.sendsNothing() {
 				continue
 			}
 			if e.origin.First != 0 || e.Late || e.Parked || a.ledger.MayBeOutdated(delivery.Entry, reach) {
 				e.update = ledger.Update{Entry: delivery.Entry, WithUnsure: !e.Parked, Reread: e.Reread, Mended: delivery.Retried && !e.repeat && !e.Late}
 				updates = append(updates, &e.update)
 			}
-			if e.past.Alike != nil && e.past.Last == nil && !delivery.NewIdentities {
+			if e.past.MayBeCopy() && !delivery.NewIdentities {
 				alike, attempts = append(alike, e), append(attempts, delivery.Entry)
 			}
 		}

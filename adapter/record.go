@@ -101,7 +101,7 @@ func (a *Adapter) recordBatch(mapped, answered []*job) {
 
 	var sending []*poster.Job
 	var goingOn, ended []*job
-	for _, j := range mapped {
+	for _, j := range a.withdrawRaced(mapped) {
 		if len(j.sending.Deliveries) > 0 {
 			sending = append(sending, j.sending)
 		} else {
@@ -140,7 +140,7 @@ func (a *Adapter) addAttempts(batch *ledger.Batch, jobs, answered []*job) ([]*jo
 	for _, j := range jobs {
 		for i, delivery := range j.sending.Deliveries {
 			e := &j.events[j.Done+i]
-			if e.Report.Ignored {
+			if e.sendsNothing() {
 				continue
 			}
 			if e.err == nil {
@@ -172,7 +172,7 @@ func (a *Adapter) nextDeliveries(j *job) {
 	for i := j.Done; i < j.ready; i++ {
 		e := &j.events[i]
 		delivery := poster.Delivery{Subject: subjectOf(e.Event), Published: e.Published, Trace: e.span.SpanContext()}
-		if e.Report.Ignored {
+		if e.sendsNothing() {
 			delivery.Entry = &ledger.Entry{}
 		} else {
 			older := e.origin.First != 0 && e.origin.First < newest || e.Late && newest != 0
@@ -202,13 +202,13 @@ func (a *Adapter) addAnswers(batch *ledger.Batch, j *job) {
 	now := time.Now().UTC()
 	for i, delivery := range j.sending.Deliveries {
 		e, entry := &j.events[j.Done+i], delivery.Entry
-		if e.Report.Ignored {
+		if e.sendsNothing() {
 			continue
 		}
 		entry.Outcome, entry.Ended = ledger.Stopped, now
 		if i < j.sending.Done {
 			entry.Outcome = ledger.Posted
-		} else if i == j.sending.Done && !failure.Is(j.sending.Err, failure.Interrupted) {
+		} else if i == j.sending.Done && !failure.Is(j.sending.Err, failure.Interrupted) && !errors.Is(j.sending.Err, errCopyUnderWay) {
 			j.sending.Err = e.noteFailure(entry, j.sending.Err)
 		}
 		entry.Holds = a.poster.HoldsOn(entry)

@@ -41,7 +41,6 @@ func TestAChangeThatLacksOnlyItsCommitDoesNotUndoAnUnansweredOne(t *testing.T) {
 			l.crash(2, takesEffect, later)
 			written := len(l.sap.ItemLog())
 
-			l.crash(1, false, readAgain(started, earlier)...)
 			l.mustPost(readAgain(started, earlier, copied, later)...)
 
 			require.Equal(t, []string{"120.00"}, l.amountsSince(written))

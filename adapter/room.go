@@ -81,7 +81,10 @@ func (a *Adapter) loadPasts(ctx context.Context, events []*event) error {
 
 // holdPast takes room for the event's entries from the ledger, or drops them.
 func (e *event) holdPast() error {
-	size := entryFootprint(e.past.Last) + entryFootprint(e.past.Alike)
+	size := entryFootprint(e.past.Alike)
+	for _, attempt := range e.past.Attempts() {
+		size += entryFootprint(attempt)
+	}
 	if e.recorded != e.past.Last {
 		size += entryFootprint(e.recorded)
 	}

@@ -31,7 +31,7 @@ func (a *Adapter) leaveOutUnchanged(jobs []*job) error {
 	}
 	for _, j := range jobs {
 		for i, delivery := range j.sending.Deliveries {
-			if e := &j.events[j.Done+i]; !e.Report.Ignored {
+			if e := &j.events[j.Done+i]; !e.sendsNothing() {
 				a.ledger.LeaveOutUnchanged(delivery.Entry, e.isFirstTry())
 			}
 		}

@@ -55,12 +55,7 @@ type progress struct {
 
 // start sets out what is to be sent: all but what the entry marks as unchanged.
 func (d *Delivery) start() {
-	d.progress = progress{objects: d.Objects}
-	for i := range d.Items {
-		if d.isPending(i) {
-			d.pending++
-		}
-	}
+	d.progress = progress{pending: len(d.Items), objects: d.Objects}
 	if len(d.Unchanged) > 0 {
 		d.objects = slices.Clone(d.Objects)
 		for _, i := range d.Unchanged {

@@ -136,10 +136,8 @@ func eachWrite(attempt *ledger.Entry, visit func(target uint64, row fscd.Row, on
 			write(object, false)
 		}
 	}
-	for i, item := range attempt.Items {
-		if attempt.Results[i].Fate != ledger.Unchanged {
-			write(item, false)
-		}
+	for _, item := range attempt.Items {
+		write(item, false)
 	}
 	for i := range attempt.Steps {
 		if step := &attempt.Steps[i]; step.Fate != ledger.Unchanged {

@@ -191,7 +191,7 @@ const (
 	Stored Fate = "stored"
 	// Duplicate is an item that FS-CD had already.
 	Duplicate Fate = "duplicate"
-	// Unchanged is an insurance object, a step on one or a change of an item that was not sent, since FS-CD had confirmed the same.
+	// Unchanged is an insurance object, or a step on one, that was not sent since FS-CD had last confirmed the same.
 	Unchanged Fate = "unchanged"
 )
 

@@ -10,6 +10,8 @@ import (
 type Past struct {
 	// Last is the latest attempt of the event or of a copy, or nil. It carries on what earlier ones left.
 	Last *Entry
+	// Rivals are unanswered attempts whose money Last lacks: two instances had the event at once, and either may have sent it.
+	Rivals []*Entry
 	// Discard is set if an operator has given the event up since.
 	Discard *Entry
 	// Alike is, for an event with no id, the latest attempt of another event with
@@ -17,41 +19,63 @@ type Past struct {
 	Alike *Entry
 }
 
+// Attempts returns the Rivals and Last.
+func (p Past) Attempts() []*Entry {
+	if p.Last == nil {
+		return nil
+	}
+	return append(slices.Clip(p.Rivals), p.Last)
+}
+
+// MayBeCopy reports whether the event has no id, has sent nothing yet, and has the bytes of one that has.
+func (p Past) MayBeCopy() bool {
+	return p.Alike != nil && (p.Last == nil || !p.Last.hasLeft() && !p.Last.MayHaveItems() && !p.Last.NewIdentities)
+}
+
 // Pasts returns what the index knows of each event. It shows admit each entry that it loads, and ends with admit's first error.
 func (l *Ledger) Pasts(ctx context.Context, events []*Event, admit func(*Entry) error) ([]Past, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	var refusal error
-	seen := func(entry *Entry) {
+	pasts, err := l.pastsWithout(ctx, events, nil, func(entry *Entry) {
 		if refusal = cmp.Or(refusal, admit(entry)); refusal != nil {
 			stop()
 		}
-	}
+	})
+	return pasts, cmp.Or(refusal, err)
+}
+
+// pastsWithout passes over the entries with the given IDs.
+func (l *Ledger) pastsWithout(ctx context.Context, events []*Event, ids map[string]bool, seen func(*Entry)) ([]Past, error) {
 	searches := make([]*search, len(events))
 	for i, event := range events {
 		searches[i] = &search{hash: eventHash(event.Digest), partitions: []int32{PartitionOf(event.Key)}, limit: 4, seen: seen}
 	}
+	pastAt := func(i int) Past {
+		return pastOf(events[i], slices.DeleteFunc(slices.Clone(searches[i].found), func(entry *Entry) bool { return ids[entry.ID] }))
+	}
 	err := l.searchUntil(ctx, searches, func(i int) bool {
-		past := pastOf(events[i], searches[i].found)
-		return past.Last != nil || past.Alike != nil && !past.Alike.Repeat && past.Alike.Event.Offset < events[i].Offset
+		// An attempt that has not left may know nothing of those before it.
+		left := slices.ContainsFunc(searches[i].found, func(entry *Entry) bool { return entry.isOf(events[i]) && entry.IsAttempt() && entry.hasLeft() })
+		alike := pastAt(i).Alike
+		return left || alike != nil && !alike.Repeat && alike.Event.Offset < events[i].Offset
 	})
 	pasts := make([]Past, len(events))
-	for i, s := range searches {
-		pasts[i] = pastOf(events[i], s.found)
+	for i := range pasts {
+		pasts[i] = pastAt(i)
 	}
-	return pasts, cmp.Or(refusal, err)
+	return pasts, err
 }
 
 func pastOf(event *Event, entries []*Entry) (past Past) {
 	for _, entry := range entries {
-		switch its := &entry.Event; {
-		case its.Digest != event.Digest:
-		case event.ID == "" && !its.sameRecord(event):
-			if entry.IsAttempt() {
+		switch {
+		case !entry.isOf(event):
+			if entry.IsAttempt() && entry.Event.Digest == event.Digest {
 				past.Alike = entry
 			}
-		case past.Last != nil && entry.isOvertakenBy(past.Last):
-		case entry.IsAttempt():
+		case entry.IsAttempt() && (past.Last == nil || !entry.isOvertakenBy(past.Last)):
+			past.Rivals = slices.DeleteFunc(past.Attempts(), func(other *Entry) bool { return entry.hasLeft() || !entry.misses(other) })
 			past.Last, past.Discard = entry, nil
 		case entry.Outcome == Discarded:
 			past.Discard = entry
@@ -60,16 +84,37 @@ func pastOf(event *Event, entries []*Entry) (past Past) {
 	return past
 }
 
-// isOvertakenBy reports whether the entry is a former owner's, which never left: it knows nothing of the other's items or payments,
-// although its stamp is later. That owner was frozen just before it took the stamp, or its clock is ahead.
-func (e *Entry) isOvertakenBy(other *Entry) bool {
-	missesItems := other.MayHaveItems() && !slices.ContainsFunc(e.Results, func(r Result) bool { return r.Earlier })
-	if e.NewIdentities || !missesItems && !e.missesPaymentOf(other) {
+// isOf reports whether the entry is about an event or one of its copies.
+func (e *Entry) isOf(event *Event) bool {
+	return e.Event.Digest == event.Digest && (event.ID != "" || e.Event.sameRecord(event))
+}
+
+// hasLeft reports whether the attempt is known to have got as far as a call.
+func (e *Entry) hasLeft() bool { return e.Outcome != Sending && (e.Outcome != Stopped || e.sentMoney()) }
+
+func (e *Entry) sentMoney() bool {
+	return slices.ContainsFunc(e.Results, func(r Result) bool { return r.Fate != NotStored }) ||
+		slices.ContainsFunc(e.Steps, func(s Step) bool { return s.isPayment() && s.Fate != NotStored })
+}
+
+// misses reports whether the attempt was made without knowing of money that the other may have moved.
+func (e *Entry) misses(other *Entry) bool {
+	if e.NewIdentities {
 		return false
 	}
-	sentMoney := slices.ContainsFunc(e.Results, func(r Result) bool { return r.Fate != NotStored }) ||
-		slices.ContainsFunc(e.Steps, func(s Step) bool { return s.isPayment() && s.Fate != NotStored })
-	return e.Outcome == Stopped && !sentMoney || e.Outcome == Sending && other.Outcome != Sending
+	var places placeCache
+	for i, item := range other.Items {
+		if at, has := places.of(e, item.Identity()); other.MayBeInFSCD(i) && (!has || !e.Results[at].Earlier) {
+			return true
+		}
+	}
+	return e.missesPaymentOf(other)
+}
+
+// isOvertakenBy reports whether the entry never left, and misses the other's money although its stamp is later.
+// It is a withdrawn copy's, or a former owner's that was frozen just before it took the stamp or whose clock is ahead.
+func (e *Entry) isOvertakenBy(other *Entry) bool {
+	return (e.Outcome == Stopped && !e.sentMoney() || e.Outcome == Sending && other.Outcome != Sending) && e.misses(other)
 }
 
 // sameRecord tells a record that is read again from another with the same digest.

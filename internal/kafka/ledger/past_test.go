@@ -34,6 +34,28 @@ func TestAFormerOwnersLateAttemptHidesNoItem(t *testing.T) {
 	}
 }
 
+func TestAnAttemptThatLostItsRaceNeverStandsForTheOneThatWasSent(t *testing.T) {
+	t.Parallel()
+	event := Event{ID: "1", Digest: "d"}
+	attempt := func(partner string, outcome Outcome, result Result) *Entry {
+		return &Entry{Event: event, Outcome: outcome, Items: []fscd.Row{{{Field: "GPART", Value: partner}}}, Results: []Result{result}}
+	}
+	posted, sent := attempt("1", Posted, Result{Fate: Stored}), attempt("1", Sending, Result{})
+	loser, losersRepeat := attempt("2", Sending, Result{}), attempt("2", Sending, Result{Earlier: true})
+	withdrawn := attempt("2", Stopped, Result{Earlier: true})
+	withdrawn.Withdraw()
+	for name, story := range map[string]struct{ entries, count []*Entry }{
+		"withdrawn before":          {[]*Entry{withdrawn, sent}, []*Entry{sent}},
+		"withdrawn after":           {[]*Entry{sent, withdrawn}, []*Entry{sent}},
+		"cut off before a posting":  {[]*Entry{loser, posted}, []*Entry{posted}},
+		"repeated after a posting":  {[]*Entry{posted, loser, losersRepeat}, []*Entry{posted}},
+		"both unanswered":           {[]*Entry{sent, loser}, []*Entry{sent, loser}},
+		"unanswered, then repeated": {[]*Entry{sent, loser, losersRepeat}, []*Entry{sent, losersRepeat}},
+	} {
+		assert.Equal(t, story.count, pastOf(&event, story.entries).Attempts(), name)
+	}
+}
+
 func TestAFormerOwnersLateAttemptHidesNoPayment(t *testing.T) {
 	t.Parallel()
 	event := Event{ID: "1", Digest: "d"}

@@ -149,7 +149,6 @@ func (searchPage) Step(step ops.TimelineStep) badge {
 // Answer names what FS-CD did with a row.
 func (searchPage) Answer(fate ledger.Fate) badge {
 	return map[ledger.Fate]badge{
-		ledger.Stored: {"Stored", "good"}, ledger.Duplicate: {"Was there", "good"}, ledger.Unchanged: {"Was there", "good"},
-		ledger.Unsure: {"Not confirmed", "warn"}, ledger.NotStored: {"Not stored", "plain"},
+		ledger.Stored: {"Stored", "good"}, ledger.Duplicate: {"Was there", "good"}, ledger.Unsure: {"Not confirmed", "warn"}, ledger.NotStored: {"Not stored", "plain"},
 	}[fate]
 }
