@@ -49,12 +49,6 @@ func placeOf(e *stream.Event) (happened time.Time, older []string) {
 	return happened.UTC(), older
 }
 
-// knowsNewer reports whether the ledger has all that is newer than a late event.
-func (a *Adapter) knowsNewer(e *stream.Event) bool {
-	happened, _ := placeOf(e)
-	return !happened.IsZero() && a.ledger.Keeps(happened)
-}
-
 // describe is originOf for any outcome. No job has routed an event that only waits.
 func (r *rules) describe(e *stream.Event) ledger.Event {
 	if e.Recorded {

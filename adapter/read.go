@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/fscd-adapter/fscd-adapter/adapter/failure"
 	"github.com/fscd-adapter/fscd-adapter/adapter/stream"
@@ -172,7 +173,8 @@ func (r *reading) next() {
 // mapOrRelease maps the event, past the mapping's requirements if an operator has released these very amounts.
 func (r *reading) mapOrRelease() (fscd.Posting, error) {
 	posting, err := r.Map()
-	if unmet, stopped := errors.AsType[*mapping.Unmet](err); stopped && failure.Of(err).Release.Digest == r.event.Released {
+	released, _, _ := strings.Cut(r.event.Released, releaseSeparator)
+	if unmet, stopped := errors.AsType[*mapping.Unmet](err); stopped && failure.Of(err).Release.Digest == released {
 		return unmet.Posting, nil
 	}
 	return posting, err

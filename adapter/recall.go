@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/fscd-adapter/fscd-adapter/adapter/failure"
 	"github.com/fscd-adapter/fscd-adapter/fscd"
@@ -93,13 +92,8 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 	entry.Mapping, entry.Repeat = mappingVersion, e.repeat
 	entry.Alike = e.past.Alike != nil
 	entry.Objects, entry.Items, entry.Results = e.posting.Objects, e.posting.Items, make([]ledger.Result, len(e.posting.Items))
-	if e.Late && !e.repeat && !a.knowsNewer(e.Event) {
-		if e.Position() >= 0 && e.Header(HappenedHeader) == nil {
-			entry.Event.Original = &time.Time{}
-		}
-		// Later events may have been posted by other means, of which the ledger knows nothing.
-		entry.Objects = nil
-		e.posting.Steps = slices.DeleteFunc(e.posting.Steps, func(step fscd.Step) bool { return len(step.Done) == 0 && step.Amount == "" })
+	if e.ageUnknown = e.Late && !e.repeat && !a.knowsNewer(e.Event); e.ageUnknown {
+		e.leaveOutState(entry)
 	}
 	entry.Steps = ledger.NewSteps(e.posting.Steps)
 	last := e.past.Last
@@ -215,7 +209,7 @@ func identityChanged(earlier string, items []fscd.Row) error {
 func (a *Adapter) compareWithLedger(jobs []*job) error {
 	reach := a.ledger.Reach()
 	var updates []*ledger.Update
-	var alike []*event
+	var alike, late []*event
 	var attempts []*ledger.Entry
 	for _, j := range jobs {
 		for i, delivery := range j.sending.Deliveries {
@@ -227,6 +221,9 @@ func (a *Adapter) compareWithLedger(jobs []*job) error {
 				e.update = ledger.Update{Entry: delivery.Entry, WithUnsure: !e.Parked, Reread: e.Reread, Mended: delivery.Retried && !e.repeat && !e.Late}
 				updates = append(updates, &e.update)
 			}
+			if e.ageUnknown {
+				late = append(late, e)
+			}
 			if e.past.MayBeCopy() && !delivery.NewIdentities {
 				alike, attempts = append(alike, e), append(attempts, delivery.Entry)
 			}
@@ -235,7 +232,7 @@ func (a *Adapter) compareWithLedger(jobs []*job) error {
 	if len(updates)+len(alike) == 0 {
 		return nil
 	}
-	return a.ledger.read(allEnded(jobs), func(ctx context.Context) error {
+	err := a.ledger.read(allEnded(jobs), func(ctx context.Context) error {
 		others, err := a.ledger.UnderOtherPartners(ctx, attempts)
 		if err != nil {
 			return err
@@ -247,4 +244,8 @@ func (a *Adapter) compareWithLedger(jobs []*job) error {
 		}
 		return a.ledger.BringUpToDate(ctx, updates)
 	})
+	for _, e := range late {
+		e.err = cmp.Or(e.err, e.checkPreparation())
+	}
+	return err
 }

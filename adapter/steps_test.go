@@ -351,16 +351,55 @@ func TestAmountThatSAPCouldNotHoldStopsItsEventBeforeAnyCall(t *testing.T) {
 	require.Zero(t, l.sap.Stats().Calls)
 }
 
-func TestLateEventSendsOnlyTheHarmlessStepsThatMoveMoney(t *testing.T) {
+func lateOne(l *rig, id string, d details) *stream.Event {
+	late := l.editing(id, d)
+	late.Late, late.Parked = true, true
+	return late
+}
+
+func TestALateEventLeavesOutTheStateThatNoPaymentNeeds(t *testing.T) {
 	t.Parallel()
 	for amount, calls := range map[string]int{"": 0, `, amount: "5", currency: EUR`: 1} {
 		l := start(t, fscdtest.Options{}, withPayments(t, `    steps:
-      first: {function: BAPI_SEPA_MANDATE_CREATE1, with: {MANDATE: {MNDID: M1}}, commit: true, subject: "mandate ${details.policy}", repeat: harmless`+amount+"}\n"))
-		late := l.editing("1", details{Policy: "P1", Holder: "1", Payer: "6"})
-		late.Late = true
+      last: {function: BAPI_SEPA_MANDATE_CREATE1, run: after, with: {MANDATE: {MNDID: M1}}, commit: true, subject: "mandate ${details.policy}", repeat: harmless`+amount+"}\n"))
 
-		l.mustPost(late)
+		l.mustPost(lateOne(l, "1", details{Policy: "P1", Holder: "1", Payer: "6"}))
 
 		require.Len(t, l.entries()[0].Steps, 1+calls, amount)
 	}
+}
+
+func TestALatePaymentGoesWithItsPreparationIfTheNewestStateFollows(t *testing.T) {
+	t.Parallel()
+	object, _, _ := strings.Cut(objectSteps, "      mandate:")
+	l := start(t, fscdtest.Options{}, withPayments(t, object))
+	l.mustPost(l.editing("2", paidBy("8")))
+
+	l.mustPost(lateOne(l, "1", paidBy("7")))
+
+	require.Equal(t, []string{"PAY8", "PAY7"}, l.payments())
+	require.Equal(t, []string{"8", "7", "8"}, slices.Compact(slices.DeleteFunc(l.payers(), func(payer string) bool { return payer == "" })))
+}
+
+func TestALatePaymentNeedsAReleaseIfItsPreparationMayUndoAnUnknownEvent(t *testing.T) {
+	t.Parallel()
+	object, _, _ := strings.Cut(objectSteps, "      mandate:")
+	l := start(t, fscdtest.Options{}, withPayments(t, object))
+	late := lateOne(l, "1", paidBy("7"))
+	released := func(err error) *stream.Event {
+		replay := replayOf(late)
+		replay.Late, replay.Released = true, failure.Of(err).Release.Digest
+		return replay
+	}
+
+	_, err := l.handle(late)
+	require.ErrorContains(t, err, `the step change on "object P1"`)
+	l.describe("1", paidBy("9"))
+	_, err = l.handle(released(err))
+	require.Equal(t, failure.Permanent, failure.Of(err).Kind, "the release was for another payee")
+	require.Zero(t, l.sap.Stats().Calls)
+	l.mustPost(released(err))
+
+	require.Equal(t, []string{"PAY9"}, l.payments())
+	require.Equal(t, "0000000009", l.payerOf("P1"))
 }

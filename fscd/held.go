@@ -42,9 +42,10 @@ func (p Posting) MoneyDigest() string {
 			item.Get("GPART"), item.Get("VTREF"), item.Get("POSNR"), item.Get("AMOUNT_TOTAL"), item.Get("CURR"), item.Get("EMGPA"), item.Get("CPD_IBAN"),
 		}))
 	}
-	for _, step := range p.Steps {
+	paying := p.PayingSteps()
+	for i, step := range p.Steps {
 		var parameters Parameters
-		if step.Amount != "" {
+		if i < paying {
 			parameters = step.Parameters // any of them may name the payee
 		}
 		money = append(money, fmt.Sprintf("%q %q", []string{step.Name, step.Subject, step.Amount, string(step.Currency)}, parameters))
@@ -52,6 +53,15 @@ func (p Posting) MoneyDigest() string {
 	slices.Sort(money)
 	sum := sha256.Sum256(fmt.Append(nil, money))
 	return hex.EncodeToString(sum[:16])
+}
+
+// PayingSteps counts the steps up to the last with an amount. Those before it may prepare its payment.
+func (p Posting) PayingSteps() int {
+	count := len(p.Steps)
+	for count > 0 && p.Steps[count-1].Amount == "" {
+		count--
+	}
+	return count
 }
 
 // UnknownAmounts returns Totals that count so many unknown amounts.

@@ -55,3 +55,6 @@ const LockMessage = "MC/601"
 func MessageName(class, number string) string {
 	return strings.ToUpper(class) + "/" + strings.Repeat("0", max(3-len(number), 0)) + number
 }
+
+// OnlySetsState reports whether the step neither creates nor pays.
+func (s *Step) OnlySetsState() bool { return len(s.Done) == 0 && s.Amount == "" }

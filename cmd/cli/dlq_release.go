@@ -15,8 +15,8 @@ func (a *program) dlqReleaseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "release ID --reason TEXT",
 		Short: "Post one dead letter although the mapping's require stops it",
-		Long: "Posts one dead letter although the mapping's require stops it. The release holds for the amounts that it shows:\n" +
-			"if the event now maps to others, it is a dead letter again. Limits still apply.",
+		Long: "Posts one dead letter although the mapping's require stops it, or its payment's steps may undo a newer event.\n" +
+			"The release holds for the amounts that it shows: if the event now maps to others, it is a dead letter again. Limits still apply.",
 		Example: "  fscd-adapter dlq release ics.events:3:1042 --reason \"total loss, confirmed by claims\"",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

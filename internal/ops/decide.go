@@ -94,7 +94,7 @@ type Replay struct {
 	Payload []byte
 	// NewIdentities are the dead letters that may post under other identities than an attempt that may have reached SAP.
 	NewIdentities map[journal.ID]bool
-	// Release lets one dead letter pass the mapping's require. The order must then say why.
+	// Release lets one dead letter pass the objection that stopped it. The order must then say why.
 	Release bool
 }
 
@@ -164,7 +164,7 @@ func (s Selection) CheckRelease() error {
 	case !s.Named || len(s.Events) > 1:
 		return refuse("a release is for one dead letter, named by its id")
 	case len(s.Events) == 1 && s.Events[0].release == nil:
-		return refuse("a release is only for an event that the mapping's require has stopped, and nothing else; %s has failed with: %s", s.Events[0].ID, s.Events[0].Error)
+		return refuse("a release is only for an event that the mapping's require has stopped, or that has the code old-state; %s has failed with: %s", s.Events[0].ID, s.Events[0].Error)
 	}
 	return nil
 }

@@ -29,37 +29,57 @@ type Update struct {
 	TookUnsure bool
 	// TookUnsureSteps is the same for steps.
 	TookUnsureSteps bool
+
+	// subjects are those that have a target.
+	subjects map[string]bool
 }
 
 // BringUpToDate keeps old events from undoing newer ones: it gives each object
 // and each change of an item the fields that newer events have written since. Steps give way to the newest on their subject,
 // unless they move money.
 func (l *Ledger) BringUpToDate(ctx context.Context, updates []*Update) error {
+	var places placeCache
+	return bringUpToDate(updates, &places, func(targets []*target) error {
+		searches := make([]*search, len(targets))
+		for i, t := range targets {
+			searches[i] = &t.search
+		}
+		// Every write is made up to date like this, so behind those that cover a row's fields nothing newer can be.
+		return l.searchUntil(ctx, searches, func(i int) bool { return targets[i].covered(&places) })
+	})
+}
+
+// bringUpToDate has find give the targets their entries.
+func bringUpToDate(updates []*Update, places *placeCache, find func([]*target) error) error {
 	var targets []*target
-	var searches []*search
 	for _, update := range updates {
 		// The rows may be those of an earlier entry, which others read.
 		update.Entry.Objects, update.Entry.Items = slices.Clone(update.Entry.Objects), slices.Clone(update.Entry.Items)
-		for _, t := range targetsOf(update) {
-			targets, searches = append(targets, t), append(searches, &t.search)
-		}
+		targets = append(targets, targetsOf(update)...)
 	}
-	var places placeCache
-	// Every write is made up to date like this, so behind those that cover a row's fields nothing newer can be.
-	if err := l.searchUntil(ctx, searches, func(i int) bool { return targets[i].covered(&places) }); err != nil {
-		return err
+	for searched := 0; searched < len(targets); {
+		round := targets[searched:]
+		if err := find(round); err != nil {
+			return err
+		}
+		searched = len(targets)
+		for _, t := range round {
+			targets = append(targets, t.preparedSubjects()...)
+		}
 	}
 	for _, t := range targets {
-		if t.subject != "" {
+		switch {
+		case t.subject != "":
 			t.updateSteps()
-			continue
+		case t.object != "":
+			t.updateObject(places)
+		default:
+			newer, _ := t.newerWrites(places)
+			t.update.Entry.Items[t.item] = merge(t.update.Entry.Items[t.item], newer...)
 		}
-		if t.object != "" {
-			t.updateObject(&places)
-			continue
-		}
-		newer, _ := t.newerWrites(&places)
-		t.update.Entry.Items[t.item] = merge(t.update.Entry.Items[t.item], newer...)
+	}
+	for _, update := range updates {
+		update.Entry.orderTakenSteps()
 	}
 	return nil
 }
@@ -92,23 +112,27 @@ type target struct {
 	item            int
 }
 
+func searchSince(h hash, since time.Time) search {
+	return search{hash: h, since: since, limit: 4, most: mostNewer}
+}
+
 func targetsOf(update *Update) (targets []*target) {
 	entry := update.Entry
 	since := time.UnixMicro(int64(entry.Event.First))
 	if happened := entry.Event.Happened(); happened.Before(since) {
 		since = happened
 	}
-	searchFor := func(h hash) search { return search{hash: h, since: since.Add(-clockSkew), limit: 4, most: mostNewer} }
+	searchFor := func(h hash) search { return searchSince(h, since.Add(-clockSkew)) }
 	seen := map[string]bool{}
 	for _, object := range entry.Objects {
 		if name := object.Get("INSOBJECT"); !seen[name] {
 			seen[name], targets = true, append(targets, &target{search: searchFor(objectHash(name)), update: update, object: name})
 		}
 	}
-	clear(seen)
+	update.subjects = map[string]bool{}
 	for _, step := range entry.Steps {
-		if !seen[step.Subject] {
-			seen[step.Subject], targets = true, append(targets, &target{search: searchFor(step.hash()), update: update, subject: step.Subject})
+		if !update.subjects[step.Subject] {
+			update.subjects[step.Subject], targets = true, append(targets, &target{search: searchFor(step.hash()), update: update, subject: step.Subject})
 		}
 	}
 	for i, item := range entry.Items {

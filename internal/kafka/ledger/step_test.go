@@ -1,12 +1,25 @@
 package ledger
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/fscd-adapter/fscd-adapter/fscd"
 )
+
+// update brings an attempt up to date with a ledger that has the given entries.
+func update(t *testing.T, old *Entry, entries ...*Entry) {
+	t.Helper()
+	require.NoError(t, bringUpToDate([]*Update{{Entry: old}}, new(placeCache), func(targets []*target) error {
+		for _, target := range targets {
+			target.found = entries
+		}
+		return nil
+	}))
+}
 
 func TestWhichStepsAnOldEventSends(t *testing.T) {
 	t.Parallel()
@@ -30,10 +43,8 @@ func TestWhichStepsAnOldEventSends(t *testing.T) {
 		{"1", "2", "12"}, {"12", "2", "122"}, {"13", "23", "1323"},
 	} {
 		old, sent := entry(1, c.own), ""
-		target := targetsOf(&Update{Entry: old})[0]
-		target.found = []*Entry{entry(2, c.newer)}
 
-		target.updateSteps()
+		update(t, old, entry(2, c.newer))
 
 		for _, step := range old.Steps {
 			sent += step.Function
@@ -53,10 +64,7 @@ func TestAPaymentKeepsTheStepsBeforeItOnOtherSubjects(t *testing.T) {
 	}
 	old := entry(1, "set A", "pay 1")
 
-	for _, target := range targetsOf(&Update{Entry: old}) {
-		target.found = []*Entry{entry(2, "set B", "pay 2")}
-		target.updateSteps()
-	}
+	update(t, old, entry(2, "set B", "pay 2"))
 
 	var sent []string
 	for _, step := range old.Steps {
@@ -77,4 +85,56 @@ func TestANewerEventsStepIsNoPaymentOfTheOldOne(t *testing.T) {
 
 	assert.Equal(t, -1, afresh.KeepPayments(ids))
 	assert.True(t, afresh.Steps[0].Earlier)
+}
+
+// entryOf takes steps such as "account=A limit=100", in which a number is a harmless step's amount.
+func entryOf(first Stamp, steps string) *Entry {
+	e := &Entry{Stamp: first, Event: Event{Key: []byte("P1"), First: first}, Outcome: Posted}
+	for text := range strings.FieldsSeq(steps) {
+		subject, value, _ := strings.Cut(text, "=")
+		step := Step{Step: fscd.Step{Name: text, Subject: subject}, Fate: Stored}
+		if value[0] <= '9' {
+			step.Amount = value
+		}
+		e.Steps = append(e.Steps, step)
+	}
+	return e
+}
+
+func namesOf(steps []Step) string {
+	var names []string
+	for _, step := range steps {
+		names = append(names, step.Name)
+	}
+	return strings.Join(names, " ")
+}
+
+func TestANewerAmountGoesOnlyAfterTheStepsThatWentBeforeIt(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ own, second, third, want string }{
+		{"account=A limit=100", "account=B limit=200", "", "account=A limit=100 account=B limit=200"},
+		{"account=A limit=100", "account=B limit=200", "account=C", "account=A limit=100 account=B limit=200 account=C"},
+		{"limit=100", "account=B limit=200", "account=C", "limit=100 account=B limit=200 account=C"},
+		{"limit=none", "account=B limit=200 account=C", "", "account=B limit=200 account=C"},
+		{"limit=100", "fee=5 limit=200", "account=C fee=6", "limit=100 fee=5 limit=200 account=C fee=6"},
+	} {
+		old := entryOf(1, c.own)
+
+		update(t, old, entryOf(2, c.second), entryOf(3, c.third))
+
+		assert.Equal(t, c.want, namesOf(old.Steps))
+	}
+}
+
+func TestAnOwedAmountBringsItsPreparationAndWhatFollowsThat(t *testing.T) {
+	t.Parallel()
+	old := entryOf(1, "limit=100")
+	update(t, old, entryOf(2, "account=B limit=200"), entryOf(3, "account=C"))
+
+	var owed []Step
+	for _, step := range old.OwedSteps() {
+		owed = append(owed, *step)
+	}
+
+	assert.Equal(t, "account=B limit=200 account=C", namesOf(owed))
 }

@@ -1,0 +1,189 @@
+package ledger
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/fscd-adapter/fscd-adapter/fscd"
+)
+
+// newestSteps returns the steps that the latest of the newer events has sent on the target's subject.
+func (t *target) newestSteps() (steps []Step, unsure bool) {
+	for n, entry := range slices.Backward(t.found) {
+		if !t.isNewer(entry) {
+			continue
+		}
+		var sent []Step
+		wrote, whole, doubt := false, true, false
+		for i, step := range entry.Steps {
+			switch fate := entry.StepFate(i); {
+			case step.subjectID() != subjectID(t.subject), step.paysOnce():
+			case fate == NotStored || fate == Unsure && !t.countsUnsure(n):
+				whole = false
+			default:
+				sent, wrote, doubt = append(sent, entry.stepToTake(i)), wrote || fate != Duplicate, doubt || fate == Unsure
+			}
+		}
+		// An event that got only as far as "done already" has changed nothing.
+		if len(sent) > 0 && (wrote || whole) {
+			return sent, doubt
+		}
+	}
+	return nil, false
+}
+
+func (e *Entry) stepToTake(i int) Step {
+	return Step{Step: e.Steps[i].Step, Taken: true, SubjectHash: e.Steps[i].SubjectHash, from: e, place: i}
+}
+
+// preparation returns, for a taken step with an amount, the steps that went before it. They may name its payee.
+func (s *Step) preparation() (steps []Step) {
+	if s.Amount == "" || s.from == nil || s.from.IsErased() {
+		return nil
+	}
+	for i, earlier := range s.from.Steps[:s.place] {
+		if !earlier.paysOnce() {
+			steps = append(steps, s.from.stepToTake(i))
+		}
+	}
+	return steps
+}
+
+// preparedSubjects returns targets for what the preparation of the newest steps would set back, and the attempt does not write yet.
+func (t *target) preparedSubjects() (targets []*target) {
+	if t.subject == "" {
+		return nil
+	}
+	newest, _ := t.newestSteps()
+	for _, step := range newest {
+		for _, earlier := range step.preparation() {
+			if !t.update.subjects[earlier.Subject] {
+				t.update.subjects[earlier.Subject] = true
+				targets = append(targets, &target{search: searchSince(earlier.hash(), t.since), update: t.update, subject: earlier.Subject})
+			}
+		}
+	}
+	return targets
+}
+
+// updateSteps puts the newest steps on the subject in place of the event's own, or after those that must stay. Call orderTakenSteps after the last subject.
+func (t *target) updateSteps() {
+	newest, unsure := t.newestSteps()
+	if len(newest) == 0 {
+		return
+	}
+	if newest[0].SubjectHash != 0 {
+		newest = nil // They are erased, and the older ones would still undo them.
+	}
+	entry := t.update.Entry
+	t.update.TookUnsureSteps = t.update.TookUnsureSteps || unsure
+	kept := entry.keptSteps()
+	isReplaced := func(step Step) bool { return step.Subject == t.subject }
+	rest := slices.Clone(entry.Steps[kept:])
+	at, beside := kept, kept-1
+	if first := slices.IndexFunc(rest, isReplaced); first >= 0 {
+		at, beside = kept+first, kept+first
+	} else if !slices.ContainsFunc(entry.Steps, isReplaced) {
+		at, beside = len(entry.Steps), len(entry.Steps)-1
+	}
+	for i := range newest {
+		// The event's items may need them, and the newer event's items are in FS-CD already.
+		newest[i].AfterItems = entry.Steps[beside].AfterItems
+	}
+	entry.Steps = slices.Insert(slices.Concat(entry.Steps[:kept], slices.DeleteFunc(rest, isReplaced)), at, newest...)
+}
+
+// keptSteps counts the attempt's steps up to its last payment. A restored SAP may have lost that, and what the steps before it have prepared.
+func (e *Entry) keptSteps() int {
+	kept := len(e.Steps)
+	for kept > 0 && !e.Steps[kept-1].isPayment() {
+		kept--
+	}
+	return kept
+}
+
+func (s *Step) isJustTaken() bool { return s.from != nil }
+
+// orderTakenSteps gives neighbours the order in which their events were first sent, since one may need another on a different subject.
+func (e *Entry) orderTakenSteps() {
+	if e.gatherTakenAmounts() {
+		return
+	}
+	for rest := e.Steps; len(rest) > 0; {
+		run := 0
+		for run < len(rest) && rest[run].isJustTaken() && rest[run].AfterItems == rest[0].AfterItems {
+			run++
+		}
+		slices.SortStableFunc(rest[:run], func(a, b Step) int { return cmp.Or(cmp.Compare(a.from.Event.First, b.from.Event.First), a.place-b.place) })
+		rest = rest[max(run, 1):]
+	}
+}
+
+// gatherTakenAmounts reports whether a taken step has an amount. If so, all taken steps go together, with its
+// preparation, and in the order of their attempts: each subject may then be written twice, and must end with the newest.
+func (e *Entry) gatherTakenAmounts() bool {
+	var taken, others []Step
+	for _, step := range e.Steps {
+		if step.isJustTaken() {
+			taken = append(append(taken, step.preparation()...), step)
+		} else {
+			others = append(others, step)
+		}
+	}
+	if !slices.ContainsFunc(taken, func(step Step) bool { return step.Amount != "" }) {
+		return false
+	}
+	asSent := func(a, b Step) int { return cmp.Or(latestFirst(a.from, b.from), a.place-b.place) }
+	slices.SortFunc(taken, asSent)
+	taken = slices.CompactFunc(taken, func(a, b Step) bool { return asSent(a, b) == 0 })
+	at := slices.IndexFunc(e.Steps, func(step Step) bool { return step.isJustTaken() })
+	for i := range taken {
+		taken[i].AfterItems = e.Steps[at].AfterItems
+	}
+	e.Steps = slices.Insert(others, at, taken...)
+	return true
+}
+
+// UnfollowedStep returns one of the event's own steps that only sets a state which no newer step sets again, or nil.
+func (e *Entry) UnfollowedStep() *Step {
+	for i := range e.Steps {
+		own := &e.Steps[i]
+		if !own.Taken && own.OnlySetsState() && !slices.ContainsFunc(e.Steps[i:], func(s Step) bool { return s.Taken && s.Subject == own.Subject }) {
+			return own
+		}
+	}
+	return nil
+}
+
+// TakenStepsAreDone reports whether SAP has all the steps that were taken from newer events.
+func (e *Entry) TakenStepsAreDone() bool {
+	return !slices.ContainsFunc(e.Steps, func(step Step) bool { return step.own == 0 && !step.Fate.InFSCD() })
+}
+
+// RestoreSteps undoes BringUpToDate, given what NewSteps was. The event's own steps keep their fates.
+func (e *Entry) RestoreSteps(own []fscd.Step) {
+	restored := NewSteps(own)
+	for _, step := range e.Steps {
+		if step.own > 0 {
+			restored[step.own-1] = step
+		}
+	}
+	e.Steps = restored
+}
+
+// OwedSteps returns, after a failure, the newer events' steps that must still be sent, since the attempt has set their subject back.
+func (e *Entry) OwedSteps() (owed []*Step) {
+	// A taken amount goes only with its preparation, which may set any subject back.
+	allOrNone := slices.ContainsFunc(e.Steps, func(step Step) bool { return step.Taken && step.Amount != "" })
+	setBack := map[string]bool{}
+	for i := range e.Steps {
+		step := &e.Steps[i]
+		if step.Taken && !step.Fate.InFSCD() && (setBack[step.Subject] || allOrNone && len(setBack) > 0) {
+			owed = append(owed, step)
+		}
+		if (!step.Taken || allOrNone) && (step.Fate == Stored || step.Fate == Unsure) {
+			setBack[step.Subject] = true
+		}
+	}
+	return owed
+}
