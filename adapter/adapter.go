@@ -70,6 +70,8 @@ type Adapter struct {
 	background sync.WaitGroup
 	// keyless has, by digest, a channel for each event with no key that is under way. It is closed at its job's end.
 	keyless sync.Map
+	// discarded is when the engine last had a discard to write, or nil.
+	discarded atomic.Pointer[time.Time]
 	// tookOver is when the instance last got a partition. What a former owner left unanswered is held for unansweredFor from then.
 	tookOver      atomic.Pointer[time.Time]
 	unansweredFor time.Duration

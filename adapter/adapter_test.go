@@ -87,6 +87,14 @@ func (l *rig) entries() []*ledger.Entry {
 	return ledgertest.Entries(l.t, l.broker, l.options.Config.Kafka.Group)
 }
 
+func (l *rig) addToLedger(record kafka.Record) {
+	l.t.Helper()
+	client, err := kafka.Connect(l.options.Config.Kafka, nil)
+	require.NoError(l.t, err)
+	defer client.Close()
+	require.NoError(l.t, kafka.Append(l.t.Context(), client, record))
+}
+
 // restart replaces the Adapter by one that knows only what Kafka holds.
 func (l *rig) restart(adjust ...func(*adapter.Options)) {
 	l.t.Helper()

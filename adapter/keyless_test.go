@@ -17,7 +17,6 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/config"
 	"github.com/fscd-adapter/fscd-adapter/fscd"
 	"github.com/fscd-adapter/fscd-adapter/fscd/fscdtest"
-	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 )
 
 // secondInstance returns a rig with another adapter on the same systems and ledger.
@@ -120,10 +119,7 @@ func TestTwoUnansweredAttemptsUnderOtherIdentitiesNeedAPerson(t *testing.T) {
 	// A second instance had recorded its own reading, and died before it could withdraw that.
 	rival := l.entries()[0]
 	rival.ID, rival.Stamp, rival.Items[0] = "rival", rival.Stamp+1, rival.Items[0].Overlay(fscd.Row{{Field: "GPART", Value: "0000000002"}})
-	client, err := kafka.Connect(l.options.Config.Kafka, nil)
-	require.NoError(t, err)
-	defer client.Close()
-	require.NoError(t, kafka.Append(t.Context(), client, rival.Record(l.options.Config.Kafka.Group)))
+	l.addToLedger(rival.Record(l.options.Config.Kafka.Group))
 
 	require.Contains(t, l.mustFail(failure.IdentityChanged, again(e)), "0000000001")
 

@@ -147,6 +147,9 @@ func (a *Adapter) Observe(outcome stream.Outcome) *wire.Record {
 		}
 		step = ledger.Reported
 	}
+	if outcome.Result == stream.Discarded {
+		a.discarded.Store(new(time.Now()))
+	}
 	entry := a.ledger.NewEntry(a.rules().describe(outcome.Event), step)
 	entry.Reposted = outcome.Event.Recorded
 	if outcome.Err != nil {

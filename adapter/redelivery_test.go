@@ -71,3 +71,19 @@ func TestAChangeThatIsAskedForAgainReachesARestoredSAP(t *testing.T) {
 		})
 	}
 }
+
+func TestACopyThatIsReadRightAfterADiscardStaysOut(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+	e := l.editing("1", premium("1", "1", "no amount"))
+	copied := copyOf(e)
+	_, err := stream.Deliver(t.Context(), l, []*stream.Event{e})
+	require.Error(t, err)
+	l.describe("1", premium("1", "1", "200"))
+
+	l.addToLedger(*l.Observe(stream.Outcome{Event: e, Result: stream.Discarded}))
+	l.mustPostAsOwner(copied)
+
+	require.True(t, copied.Report.Ignored)
+	require.Zero(t, l.sap.ItemCount())
+}

@@ -43,7 +43,7 @@ func (a *Adapter) catchUp(jobs []*job) error {
 		learn = a.takeOver
 	case slices.ContainsFunc(jobs, func(j *job) bool { return j.Events[0].KeyMayMove }):
 		learn = a.loadHolds
-	case !slices.ContainsFunc(jobs, func(j *job) bool { return j.Events[0].Parked || j.hasNoKey() }):
+	case !a.hasJustDiscarded() && !slices.ContainsFunc(jobs, func(j *job) bool { return j.Events[0].Parked || j.hasNoKey() }):
 		return nil
 	}
 	if err := a.ledger.read(allEnded(jobs), learn); err != nil {
@@ -53,6 +53,12 @@ func (a *Adapter) catchUp(jobs []*job) error {
 		a.ownerships.note(j)
 	}
 	return nil
+}
+
+// hasJustDiscarded reports whether the index may lack a discard. The engine writes that in a transaction, which ends within minutes.
+func (a *Adapter) hasJustDiscarded() bool {
+	at := a.discarded.Load()
+	return at != nil && time.Since(*at) < 5*time.Minute
 }
 
 // takeOver learns what has happened while the instance did not have a partition.

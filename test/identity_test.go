@@ -43,11 +43,17 @@ func TestAMergedPolicyholderIsPostedOnlyOnceAnOperatorAcceptsTheNewIdentities(t 
 		assert.Contains(t, unconfirmed.Stderr, "booked a second time")
 		assert.Equal(t, []string{"0000004711", "0000004711"}, postedPartners(env))
 
+		backup, from := backUp(env)
 		env.FSCD.Restore(unposted) // accounting reverses the earlier items
 		assert.Equal(t, "1 posted, 0 failed again\n", env.MustCall("dlq", "replay", id, "--accept-new-identities", "--yes", "--reason", "reversed"))
 
 		assert.Equal(t, []string{"0000004712", "0000004712"}, postedPartners(env))
 		assert.Equal(t, "[]\n", env.MustCall("dlq", "list", "--output", "json"))
+
+		env.FSCD.Restore(backup)
+		plan := repost(env, from, "--dry-run")
+		assert.Equal(t, 1, plan.Code)
+		assert.Contains(t, plan.Stdout+plan.Stderr, `e-P1 of "P1" was replayed with new identities`)
 	})
 }
 

@@ -63,7 +63,7 @@ func (p *partition) repostNext(options *machineOptions, contents *contents, from
 	if e.options.Recorded != nil && !r.plan.Since.IsZero() {
 		scope := journal.Scope{
 			Topic: p.topic.name, Partition: p.number, Partitions: p.topic.partitions,
-			Plan: r.plan, Replaced: subscription.Replaced, Holder: contents.Holder,
+			Plan: r.plan, Replaced: subscription.Replaced, Holder: contents.Holder, FirstImported: contents.FirstImported(),
 		}
 		if recorded, err = e.options.Recorded(p.owned, p.client, scope, r.park); err != nil {
 			return false, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -122,7 +123,7 @@ func (g *Group) planPartitions(ctx context.Context, plan *Plan) error {
 			}
 			part.share = &ledger.Share{Scope: journal.Scope{
 				Topic: of.Topic, Partition: part.Partition, Partitions: int32(len(extents)),
-				Plan: part.plan, Replaced: subscription.Replaced, Holder: g.views[of][partition].Holder,
+				Plan: part.plan, Replaced: subscription.Replaced, Holder: g.views[of][partition].Holder, FirstImported: g.views[of][partition].FirstImported(),
 			}}
 			if err := g.planOffsets(ctx, plan, &part, &subscription); err != nil {
 				return err
@@ -195,6 +196,12 @@ func (g *Group) countRecorded(ctx context.Context, plan *Plan) error {
 		for _, event := range part.share.Erased {
 			id.Position = journal.Position(event.Offset)
 			plan.erased[string(event.Key)] = append(plan.erased[string(event.Key)], cmp.Or(event.ID, id.String()))
+		}
+		for _, first := range slices.Sorted(maps.Keys(part.share.Reidentified)) {
+			event := part.share.Reidentified[first]
+			id.Position = journal.Position(event.Offset)
+			plan.gap("what was reversed by hand before %s of %q was replayed with new identities: if SAP has the earlier items again, reverse them, or the event is booked twice",
+				cmp.Or(event.ID, id.String()), event.Key)
 		}
 		slices.Sort(part.share.Parked)
 		for at := range g.viewOf(id).places() {

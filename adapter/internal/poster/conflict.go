@@ -37,11 +37,13 @@ func conflictWithLookUp(item, held fscd.Row, history ledger.ItemHistory) error {
 		}
 		value := fscd.ItemFields().Normal(held, field)
 		changedTo := func(change fscd.Row) bool { return change.Has(field) && change.Get(field) == value }
-		switch {
-		case slices.ContainsFunc(history.Changes, changedTo):
+		switch changed := slices.ContainsFunc(history.Changes, changedTo); {
+		case changed && len(history.Holders) > 0:
 			// The look-up no longer shows what was created, so that is left to the ledger.
 		case value == item.Get(field):
 			vouched = append(vouched, fscd.Cell{Field: field})
+		case changed:
+			return conflict(item, field, held.Get(field), "the ledger lacks its creation, and since a change ")
 		default:
 			return conflict(item, field, held.Get(field), "")
 		}

@@ -9,10 +9,7 @@ const rewoundPrefix = "rewound/"
 
 // Rewound returns when a consumer was last asked to deliver finished events of a topic again, or zero if that is not known.
 func (s *State) Rewound(of *Subscription) (time.Time, error) {
-	at, known, err := Get[time.Time](s, rewoundKey(of))
-	if known && of.Replaced.After(at) {
-		at = of.Replaced
-	}
+	at, _, err := Get[time.Time](s, rewoundKey(of))
 	return at, err
 }
 

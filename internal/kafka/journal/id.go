@@ -38,10 +38,12 @@ func (p Position) String() string {
 
 func parsePosition(text string) (Position, error) {
 	digits, imported := strings.CutPrefix(text, "i")
-	offset, err := strconv.ParseUint(digits, 10, 62)
 	if imported {
-		return ImportedAt(int64(offset)), err
+		// A repost may need room before the lowest offset.
+		offset, err := strconv.ParseInt(digits, 10, 63)
+		return ImportedAt(offset), err
 	}
+	offset, err := strconv.ParseUint(digits, 10, 62)
 	return Position(offset), err
 }
 

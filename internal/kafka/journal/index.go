@@ -57,8 +57,11 @@ type Parked[N any] struct {
 
 var states = []State{Waiting, Retrying, Dead, Done, Discarded}
 
+// recordedBit is Status.Recorded in a Parked's state.
+const recordedBit = 1 << 7
+
 // State returns the entry's state.
-func (p *Parked[N]) State() State { return states[p.state] }
+func (p *Parked[N]) State() State { return states[p.state&^recordedBit] }
 
 // Time returns the event's own time.
 func (p *Parked[N]) Time() time.Time { return time.UnixMilli(p.Millis) }
@@ -141,6 +144,9 @@ func (x *Index[N]) put(entry *Entry, stored int64) {
 		version: int32(entry.Status.Version), KiB: uint16(min(entry.Event.Size()>>10+1, math.MaxUint16)),
 		// A later release's state counts as Waiting, so that its event is not lost.
 		state: uint8(max(slices.Index(states, entry.Status.State), 0)),
+	}
+	if entry.Status.Recorded {
+		updated.state |= recordedBit
 	}
 	if x.options.Note != nil && !entry.Status.onlyWaits() {
 		status := entry.Status // A copy, so that an entry that only waits allocates nothing.

@@ -69,6 +69,22 @@ type Scope struct {
 	Replaced time.Time
 	// Holder returns the key and time of the event that holds a position in the journal, if one does.
 	Holder func(Position) (key string, at time.Time, found bool)
+	// FirstImported has each key's lowest imported position that is open, and that no repost has brought.
+	FirstImported map[string]Position
+}
+
+// FirstImported is Scope.FirstImported for an Index.
+func (x *Index[N]) FirstImported() map[string]Position {
+	first := map[string]Position{}
+	for entry := range x.All() {
+		if !entry.Position.Imported() {
+			break
+		}
+		if _, known := first[entry.Key()]; !known && entry.Lane != nil && entry.State().Open() && !entry.Requested && entry.state&recordedBit == 0 {
+			first[entry.Key()] = entry.Position
+		}
+	}
+	return first
 }
 
 // Holder is Scope.Holder for an Index. An event that is done has given its position up.

@@ -19,8 +19,8 @@ type ItemRef struct {
 
 // ItemHistory is what other attempts, of any event, have done under an item's identity.
 type ItemHistory struct {
-	// Holders are the items that FS-CD may have under it: the latest that it
-	// confirmed as created or, if there is none, every one that it may have taken.
+	// Holders are the items that FS-CD may have under it: the latest that it confirmed as created, and those
+	// that other events may have created since, after a restore. If there is none, every one that it may have taken.
 	Holders []fscd.Row
 	// Changes are those that FS-CD may have made to it.
 	Changes []fscd.Row
@@ -61,6 +61,7 @@ func (l *Ledger) NoteReused(attempt, last *Entry) {
 
 // historyOf goes back through the entries up to the item's creation, and reports whether it got there.
 func historyOf(item ItemRef, entries []*Entry, places *placeCache) (history ItemHistory, created bool) {
+	var holdersEvents []Digest
 	for _, entry := range slices.Backward(entries) {
 		i, has := places.of(entry, item.Identity)
 		if !has || entry.ID == item.Attempt || entry.Fate(i) == NotStored {
@@ -74,10 +75,16 @@ func historyOf(item ItemRef, entries []*Entry, places *placeCache) (history Item
 			history.Call = entry.Results[i].Call
 		}
 		if entry.Fate(i) == Stored {
-			history.Holders = []fscd.Row{entry.Items[i]}
+			holders := []fscd.Row{entry.Items[i]}
+			for n, holder := range history.Holders {
+				if holdersEvents[n] != entry.Event.Digest {
+					holders = append(holders, holder)
+				}
+			}
+			history.Holders = holders
 			return history, true
 		}
-		history.Holders = append(history.Holders, entry.Items[i])
+		history.Holders, holdersEvents = append(history.Holders, entry.Items[i]), append(holdersEvents, entry.Event.Digest)
 	}
 	return history, false
 }

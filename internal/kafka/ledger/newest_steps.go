@@ -114,7 +114,9 @@ func (e *Entry) orderTakenSteps() {
 		for run < len(rest) && rest[run].isJustTaken() && rest[run].AfterItems == rest[0].AfterItems {
 			run++
 		}
-		slices.SortStableFunc(rest[:run], func(a, b Step) int { return cmp.Or(cmp.Compare(a.from.Event.First, b.from.Event.First), a.place-b.place) })
+		slices.SortStableFunc(rest[:run], func(a, b Step) int {
+			return cmp.Or(cmp.Compare(a.from.Event.First, b.from.Event.First), a.place-b.place)
+		})
 		rest = rest[max(run, 1):]
 	}
 }

@@ -90,7 +90,9 @@ func (e *Entry) isOf(event *Event) bool {
 }
 
 // hasLeft reports whether the attempt is known to have got as far as a call.
-func (e *Entry) hasLeft() bool { return e.Outcome != Sending && (e.Outcome != Stopped || e.sentMoney()) }
+func (e *Entry) hasLeft() bool {
+	return e.Outcome != Sending && (e.Outcome != Stopped || e.sentMoney())
+}
 
 func (e *Entry) sentMoney() bool {
 	return slices.ContainsFunc(e.Results, func(r Result) bool { return r.Fate != NotStored }) ||

@@ -26,6 +26,8 @@ type Share struct {
 	Discarded int
 	// Erased were posted too, and cannot go again.
 	Erased []Event
+	// Reidentified were replayed with new identities, perhaps after a reversal by hand that the restore has undone.
+	Reidentified map[Stamp]Event
 	// Finished are the positions whose end the ledger has, merged. The others need the source topic.
 	Finished []journal.Span
 
@@ -70,7 +72,7 @@ type discard struct {
 // Select fills in the shares from what was posted since a time. It needs no index, so it reaches as far back as the topic.
 func (r Reader) Select(ctx context.Context, since time.Time, shares []*Share) error {
 	for _, share := range shares {
-		share.posted, share.discards = map[copies]*Posting{}, map[discard]Stamp{}
+		share.posted, share.discards, share.Reidentified = map[copies]*Posting{}, map[discard]Stamp{}, map[Stamp]Event{}
 	}
 	find := finder(shares)
 	err := r.scan(ctx, since.Add(-repostMargin), time.Time{}, func(record *kafka.Record, entry *Entry) {
@@ -107,6 +109,9 @@ func (s *Share) take(record *kafka.Record, entry *Entry, since time.Time) {
 	}
 	if cmp.Or(entry.Ended, entry.At).Before(since) || s.Plan.Key != nil && !bytes.Equal(s.Plan.Key, event.Key) {
 		return
+	}
+	if entry.NewIdentities {
+		s.Reidentified[event.First] = *event
 	}
 	given := discard{digest: event.Digest}
 	if event.ID == "" || event.Digest == "" {
@@ -148,12 +153,13 @@ func (s *Share) place() {
 			lastLate[event.key] = max(lastLate[event.key], event.posted)
 		}
 	}
+	var placed []*Posting
 	used, lastImported := map[journal.Position]*Posting{}, map[string]journal.Position{}
 	for _, event := range slices.SortedFunc(maps.Values(s.posted), func(a, b *Posting) int {
 		return cmp.Or(cmp.Compare(a.first, b.first), cmp.Compare(a.Position, b.Position))
 	}) {
 		// The plan names a discard only by its offset, so it does not tell whether a copy was posted since.
-		if at := s.discards[event.discard]; at > event.stamp || at == 0 && s.Plan.Discards(int64(event.Position)) {
+		if at, known := s.discards[event.discard]; at > event.stamp || !known && s.Plan.Discards(int64(event.Position)) {
 			continue
 		}
 		if event.erased != nil {
@@ -174,7 +180,10 @@ func (s *Share) place() {
 			}
 			lastImported[event.key] = event.Position
 		}
-		used[event.Position] = event
+		used[event.Position], placed = event, append(placed, event)
+	}
+	s.moveBeforeOpen(placed, used)
+	for _, event := range placed {
 		if s.discards[discard{event.discard.digest, event.Position}] > event.stamp {
 			continue // It has no id, and was discarded at the position that an earlier repost gave it.
 		}
@@ -185,6 +194,33 @@ func (s *Share) place() {
 		}
 	}
 	s.posted, s.discards = nil, nil
+}
+
+// earlierLog is more than a log has offsets.
+const earlierLog = 1_000_000_000_000
+
+// moveBeforeOpen is for a key whose open events are among the imported ones too: what it has posted must not wait behind them.
+func (s *Share) moveBeforeOpen(placed []*Posting, used map[journal.Position]*Posting) {
+	byKey := map[string][]*Posting{}
+	for _, event := range placed {
+		if _, open := s.FirstImported[event.key]; open && event.Position.Imported() {
+			byKey[event.key] = append(byKey[event.key], event)
+		}
+	}
+	isTaken := func(event *Posting) bool {
+		return cmp.Or(used[event.Position], event) != event || s.heldByAnother(event)
+	}
+	for _, key := range slices.Sorted(maps.Keys(byKey)) {
+		events := byKey[key]
+		for events[len(events)-1].Position > s.FirstImported[key] || slices.ContainsFunc(events, isTaken) {
+			for _, event := range events {
+				event.Position -= earlierLog
+			}
+		}
+		for _, event := range events {
+			used[event.Position] = event
+		}
+	}
 }
 
 func (s *Share) heldByAnother(event *Posting) bool {
