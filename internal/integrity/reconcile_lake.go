@@ -9,8 +9,8 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/internal/ops/postings"
 )
 
-// repeatWindow is how far before the period LakeItems looks for an item's first posting.
-const repeatWindow = 7 * 24 * time.Hour
+// clockSlack is far more than the clock that dates a receipt is ahead of the one that stores it.
+const clockSlack = 24 * time.Hour
 
 // LakeGrouping is all that the lake's receipts can be grouped by.
 var LakeGrouping = postings.Grouping{postings.ByDay, "CCODE"}
@@ -36,30 +36,43 @@ func Totals(compared []Compared) []Total {
 }
 
 // LakeItems are those of the lake's receipts, which outlast the ledger. An item belongs to the time of its first receipt.
+//
+// Any file may have that receipt, or a change. So that memory grows only with the period, it notes which
+// items the period has, then follows those through the whole lake, and then reads the period again for their rows.
 func LakeItems(ctx context.Context, l *lake.Lake, period postings.Period) Items {
 	return func(visit func(postings.Origin, fscd.Row) error) error {
 		from, to := lake.At(period.From), lake.At(period.To)
-		counted := map[lake.Fingerprint]struct{}{}
-		span := lake.Span{After: from.Add(-repeatWindow), Through: lake.Now().Add(time.Hour), HappenedBefore: to}
-		changed, err := readChanges(ctx, l, lake.Span{After: span.After, Through: span.Through})
-		if err != nil {
+		span := lake.Span{After: from.Add(-clockSlack), Through: lake.Now().Add(clockSlack), HappenedBefore: to}
+		inPeriod := func(at lake.Micros) bool { return from <= at && at < to }
+		lives := itemLives{}
+		err := lake.Read(ctx, l, lake.Receipts, span, func(row *briefReceipt) error {
+			if inPeriod(row.HappenedAt) {
+				lives.add(row)
+			}
+			return nil
+		})
+		if err != nil || len(lives) == 0 {
+			return err
+		}
+		if err := lake.Read(ctx, l, lake.Receipts, lake.Span{Through: span.Through}, lives.follow); err != nil {
 			return err
 		}
 		return lake.Read(ctx, l, lake.Receipts, span, func(row *lake.Receipt) error {
-			if row.HappenedAt >= to || row.Repeat {
+			if !inPeriod(row.HappenedAt) || row.Repeat {
 				return nil
 			}
 			for _, item := range row.Items {
 				identity := lake.FingerprintOf(item.GPART, item.VTREF, item.POSNR)
-				_, repeated := counted[identity]
-				counted[identity] = struct{}{}
-				if change, ok := changed[identity]; ok {
-					item.Amount = change.amount
+				life, uncounted := lives[identity]
+				if !uncounted || life.first != row.HappenedAt {
+					continue
 				}
-				if !repeated && row.HappenedAt >= from {
-					if err := visit(postings.Origin{At: row.HappenedAt.Time(), Topic: row.Topic}, rowOf(item)); err != nil {
-						return err
-					}
+				delete(lives, identity) // A witness that was killed stores a receipt again.
+				if life.changed != 0 {
+					item.Amount = life.amount
+				}
+				if err := visit(postings.Origin{At: row.HappenedAt.Time(), Topic: row.Topic}, rowOf(item)); err != nil {
+					return err
 				}
 			}
 			return nil
@@ -74,19 +87,52 @@ func rowOf(item lake.Item) fscd.Row {
 	}
 }
 
-type latestChange struct {
-	at     lake.Micros
-	amount int64
+// briefReceipt has the columns of a lake.Receipt that itemLives needs, which are quicker to read.
+type briefReceipt struct {
+	lake.Sighting
+
+	Repeat bool `parquet:"repeat"`
+	Items  []struct {
+		GPART string `parquet:"gpart"`
+		VTREF string `parquet:"vtref"`
+		POSNR string `parquet:"posnr"`
+	} `parquet:"items,list"`
+	Changes []lake.Change `parquet:"changes,list"`
 }
 
-func readChanges(ctx context.Context, l *lake.Lake, span lake.Span) (map[lake.Fingerprint]latestChange, error) {
-	changed := map[lake.Fingerprint]latestChange{}
-	return changed, lake.Read(ctx, l, lake.Receipts, span, func(row *lake.Receipt) error {
-		for _, change := range row.Changes {
-			if identity := lake.FingerprintOf(change.GPART, change.VTREF, change.POSNR); row.HappenedAt >= changed[identity].at {
-				changed[identity] = latestChange{row.HappenedAt, change.Amount}
-			}
+// itemLife has the times of an item's first receipt and of its latest change, if any, and the amount which that gave it.
+type itemLife struct {
+	first, changed lake.Micros
+	amount         int64
+}
+
+type itemLives map[lake.Fingerprint]itemLife
+
+func (lives itemLives) add(row *briefReceipt) {
+	if row.Repeat {
+		return
+	}
+	for _, item := range row.Items {
+		lives[lake.FingerprintOf(item.GPART, item.VTREF, item.POSNR)] = itemLife{first: row.HappenedAt}
+	}
+}
+
+// follow notes what a receipt tells of the items that were added. The lake does not have receipts in the order of their times.
+func (lives itemLives) follow(row *briefReceipt) error {
+	for _, item := range row.Items {
+		identity := lake.FingerprintOf(item.GPART, item.VTREF, item.POSNR)
+		if life, added := lives[identity]; added && !row.Repeat && row.HappenedAt < life.first {
+			life.first = row.HappenedAt
+			lives[identity] = life
 		}
-		return nil
-	})
+	}
+	// The change of a repeat counts too: it was sent with the newest amount.
+	for _, change := range row.Changes {
+		identity := lake.FingerprintOf(change.GPART, change.VTREF, change.POSNR)
+		if life, added := lives[identity]; added && row.HappenedAt >= life.changed {
+			life.changed, life.amount = row.HappenedAt, change.Amount
+			lives[identity] = life
+		}
+	}
+	return nil
 }
