@@ -47,7 +47,7 @@ type feed[W any, P lake.Row[W], T any] struct {
 	witness lake.Witness
 	columns []column[T]
 	rowsOf  func(*W) ([]row[T], error)
-	// narrow, if set, chooses among the rows of a commit.
+	// narrow, if set, chooses among the rows of a commit, or puts them in order.
 	narrow func(context.Context, *Keeper, []row[T], lake.Micros) ([]row[T], error)
 }
 

@@ -82,6 +82,31 @@ func TestChangesAndItemsCreatedAnewLieBesideThePostings(t *testing.T) {
 	assert.Equal(t, []string{"1 02 5", "2 (null) 7"}, s.rows("changes", "posnr", "aktyp", "amount_total"))
 }
 
+func TestAnItemThatIsCreatedAnewMonthsLaterIsAChange(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.at = s.at.Add(-300 * day)
+	s.post(s.posting("1"))
+	s.at = s.at.Add(300 * day)
+
+	s.post(s.posting("1", "AMOUNT_TOTAL=7.00"), s.posting("2"))
+
+	assert.Equal(t, []string{"1 1", "2 1"}, s.rows("postings", "posnr", "amount_total"))
+	assert.Equal(t, []string{"1 7"}, s.rows("changes", "posnr", "amount_total"))
+}
+
+func TestOfTwoPostingsOfAnItemTheEarlierCountsAndNotTheFirstStored(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	created, duplicate := s.posting("1"), s.posting("1")
+	duplicate.Stored = false
+
+	s.post(duplicate, created)
+
+	assert.Equal(t, []string{created.Entry}, s.rows("postings", "ledger_id"))
+	assert.Empty(t, s.rows("changes", "posnr"))
+}
+
 func TestRowsThatAKilledWitnessStoresAgainAreThereOnce(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

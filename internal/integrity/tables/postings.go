@@ -1,12 +1,12 @@
 package tables
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -19,10 +19,6 @@ const (
 	postedColumn = "posted_at"
 	entryColumn  = "ledger_id"
 )
-
-// restoreReach is the most that a restore is taken to set SAP back. FS-CD creates an identity a second
-// time only if a restore has lost the first, so older files need not be searched for an item that it created.
-const restoreReach = 35 * 24 * time.Hour
 
 // item is a posting with its fields decoded.
 type item struct {
@@ -45,14 +41,6 @@ func (i *item) identity() rowKey {
 	return keyOf(id.GPART, id.VTREF, id.POSNR)
 }
 
-// earliestCreation is the least time at which the postings table can have the item.
-func (i *item) earliestCreation() lake.Micros {
-	if i.Stored {
-		return i.HappenedAt.Add(-restoreReach)
-	}
-	return 0
-}
-
 func itemColumns() []column[item] {
 	columns := append(sightingColumns(postedColumn, func(i *item) *lake.Sighting { return &i.Sighting }),
 		text("mapping", func(i *item) string { return i.Mapping }),
@@ -73,8 +61,8 @@ func postingsTable() *definition {
 	columns := itemColumns()
 	return &definition{name: "postings", fields: fieldsOf(columns), timeColumn: postedColumn, books: true, sources: []source{
 		// These are the older, so they go first.
-		feed[lake.Receipt, *lake.Receipt, item]{witness: lake.Receipts, columns: columns, rowsOf: itemsBeforeLedger},
-		postingFeed{witness: lake.Postings, columns: columns, rowsOf: func(posting *lake.Posting) ([]row[item], error) {
+		feed[lake.Receipt, *lake.Receipt, item]{witness: lake.Receipts, columns: columns, narrow: oldestFirst, rowsOf: itemsBeforeLedger},
+		postingFeed{witness: lake.Postings, columns: columns, narrow: oldestFirst, rowsOf: func(posting *lake.Posting) ([]row[item], error) {
 			decoded, err := decodeItem(posting)
 			if err != nil || decoded.row.IsChange() {
 				return nil, err
@@ -84,8 +72,14 @@ func postingsTable() *definition {
 	}}
 }
 
-func creation(i item) row[item] {
-	return row[item]{value: i, key: i.identity(), earliest: i.earliestCreation()}
+// creation has no earliest time. Even an item that FS-CD has just stored may be in
+// the table from any time before: a restore lost it, and it was sent again much later.
+func creation(i item) row[item] { return row[item]{value: i, key: i.identity()} }
+
+// oldestFirst lets the earliest of an item's rows into the table. The witness reads the ledger's partitions in no order.
+func oldestFirst(_ context.Context, _ *Keeper, rows []row[item], _ lake.Micros) ([]row[item], error) {
+	slices.SortStableFunc(rows, func(a, b row[item]) int { return cmp.Compare(a.value.HappenedAt, b.value.HappenedAt) })
+	return rows, nil
 }
 
 // itemsBeforeLedger returns the items of a receipt of the first release, with the six fields that it kept.
@@ -123,7 +117,7 @@ func withoutFirstCreations(ctx context.Context, k *Keeper, rows []row[item], thr
 	for i := range rows {
 		if created := &rows[i].value; !created.row.IsChange() {
 			key := created.identity()
-			creations[key], earliest = append(creations[key], created), min(earliest, created.earliestCreation())
+			creations[key], earliest = append(creations[key], created), min(earliest, created.HappenedAt)
 		}
 	}
 	if len(creations) == 0 {
@@ -136,13 +130,20 @@ func withoutFirstCreations(ctx context.Context, k *Keeper, rows []row[item], thr
 	if taken, err := postings.taken(lake.Postings); err != nil || taken < through {
 		return nil, errors.Join(errors.New("waits for the table postings"), err)
 	}
-	err := postings.scan(ctx, earliest, []string{entryColumn, keyColumn}, func(batch arrow.RecordBatch) {
+	compare := func(batch arrow.RecordBatch) {
 		entries, keys := batch.Column(0).(*array.String), batch.Column(1).(*array.Binary)
 		for i := range keys.Len() {
-			for _, created := range creations[rowKey(keys.Value(i))] {
+			key := rowKey(keys.Value(i))
+			for _, created := range creations[key] {
 				created.anew = created.Entry != entries.Value(i)
 			}
+			delete(creations, key)
 		}
-	})
+	}
+	// First creations are in the table with their own times, so only one that is anew needs the older files.
+	err := postings.scan(ctx, earliest, []string{entryColumn, keyColumn}, compare)
+	if err == nil && len(creations) > 0 {
+		err = postings.scan(ctx, 0, []string{entryColumn, keyColumn}, compare)
+	}
 	return slices.DeleteFunc(rows, func(r row[item]) bool { return !r.value.row.IsChange() && !r.value.anew }), err
 }
