@@ -116,6 +116,7 @@ func (c *chaos) timeStall(name string, begin func() (end func())) (end func()) {
 		ends[topic] = c.Broker.EndOffsets(topic)
 	}
 
+	_, grants := c.limit.counts()
 	end = begin()
 	began := time.Now()
 	c.FSCD.Recover()
@@ -127,6 +128,9 @@ func (c *chaos) timeStall(name string, begin func() (end func())) (end func()) {
 			}
 			return slices.EqualFunc(committed, ends, func(committed, end int64) bool { return max(committed, 0) >= end })
 		})
+	}
+	if _, now := c.limit.counts(); now > grants {
+		name += " at the limit" // where the events also wait for the operator
 	}
 	c.stalls[name] = max(c.stalls[name], time.Since(began).Round(100*time.Millisecond))
 	return end
@@ -173,6 +177,7 @@ func (c *chaos) failOver() {
 	c.FailOver(standby.Broker)
 	c.t.Log(c.MustCall("recover", "--reason", "chaos", "--yes"))
 	c.openGroup()
+	c.startGranting()
 	for i := range c.adapters {
 		c.adapters[i] = c.RunBinary()
 	}

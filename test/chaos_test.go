@@ -54,6 +54,7 @@ type chaos struct {
 	random   *rand.Rand
 	group    *ops.Group
 	adapters [3]*harness.Process
+	limit    *chaosLimit
 	done     map[string]int
 
 	// unpublished are the events to come, of which faults publish the reserved number themselves.
@@ -98,15 +99,17 @@ func runChaos(t *testing.T, brokers chaosBrokers, stock bool, eventCount int) {
 	if stock {
 		c.breakSessions()
 	}
+	c.unpublished = sourcetest.Mixed(*chaosSeed, eventCount)
 	c.startChanges()
+	c.startLimit()
 	c.openGroup()
+	c.startGranting()
 	for i := range c.adapters {
 		c.adapters[i] = c.RunBinary()
 	}
 	c.awaitRunning()
 
 	faults := c.plan()
-	c.unpublished = sourcetest.Mixed(*chaosSeed, eventCount)
 	between := len(c.unpublished) - c.reserved
 	for i, fault := range faults {
 		c.publishNext((i+1)*between/len(faults) - i*between/len(faults))
@@ -118,6 +121,7 @@ func runChaos(t *testing.T, brokers chaosBrokers, stock bool, eventCount int) {
 		c.awaitLag(4 * between / len(faults))
 	}
 	c.settle()
+	c.checkLimit()
 	c.check()
 }
 
@@ -399,7 +403,7 @@ func (c *chaos) check() {
 	ledgertest.CheckTotals(c.t, c.MustCall, c.FSCD.Items())
 	posted := len(slices.DeleteFunc(slices.Clone(c.events), func(e sourcetest.Event) bool { return !expected(e) }))
 	require.Equal(c.t, len(c.events), posted+len(held)+waiting+len(discarded), "every event is posted, dead, waiting or discarded")
-	require.NotEmpty(c.t, history.Actions)
+	require.NotEmpty(c.t, slices.DeleteFunc(history.Actions, isOfLimit))
 	c.t.Logf("seed %d: %d events: %d posted (%d items), %d open dead letters, %d behind them, %d discarded; %v; %s",
 		*chaosSeed, len(c.events), posted, c.FSCD.ItemCount(), len(held), waiting, len(discarded), c.done, c.describeStalls())
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var chaosBreak = flag.String("chaos.break", "", "build the adapters with this defect, so that the chaos test must fail: watermark, order, parking or write-ahead")
+var chaosBreak = flag.String("chaos.break", "", "build the adapters with this defect, so that the chaos test must fail: watermark, order, parking, write-ahead or limit")
 
 type defect struct{ file, right, wrong string }
 
@@ -25,6 +25,8 @@ var defects = map[string]defect{
 	"write-ahead": {"record.go", "if err := batch.Add(delivery.Entry); err != nil {", "if err := a.ledger.NewBatch().Add(delivery.Entry); err != nil {"},
 	// Forgets after a restart the events that only waited.
 	"parking": {"stream/machine.go", "if !s.state().Open() {", "if !s.state().Open() || s.retryState == nil {"},
+	// Counts only its own items towards a limit.
+	"limit": {"../internal/kafka/limits/admit.go", "instances[k.instance] = own", "instances = map[string]counts{k.instance: own}"},
 }
 
 func (d defect) apply(t *testing.T) (path, source string) {
