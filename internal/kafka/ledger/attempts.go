@@ -29,7 +29,7 @@ type Query struct {
 	From, To time.Time
 	// Term, unless it is zero, leaves out most attempts that lack it.
 	Term Term
-	// Fields, unless nil, are all that is needed of the rows besides their identity, action and amount.
+	// Fields, unless nil, are all that is needed of the items besides their identity, action and amount. Other rows are then empty.
 	Fields []string
 }
 
@@ -103,9 +103,9 @@ func (r Reader) offsetsOf(ctx context.Context, partition int32, since, until tim
 
 // show visits the attempts among the records that read gives, and the erased ones, which lie elsewhere.
 func (q Query) show(ctx context.Context, erased *lookUp, partition int32, visit func(Attempt) error, read func(func(*kafka.Record) error) error) error {
-	options, replaced := keeping(q.Fields), map[string]bool{}
+	unmarshal, replaced := keeping(q.Fields), map[string]bool{}
 	take := func(record *kafka.Record, wantErased bool) error {
-		entry, err := decode(record, options)
+		entry, err := decode(record, unmarshal)
 		if err != nil || entry.Erased.IsZero() == wantErased {
 			return err
 		}

@@ -47,17 +47,6 @@ var (
 		json.WithMarshalers(json.MarshalToFunc(WriteRow)), json.WithUnmarshalers(json.UnmarshalFromFunc(readRow)))
 )
 
-// keeping returns the options that decode of each row only the given fields, its identity, its action and its amount. Nil keeps all.
-func keeping(fields []string) json.Options {
-	if fields == nil {
-		return jsonOptions
-	}
-	fields = slices.Concat(fields, []string{"GPART", "VTREF", "POSNR", "AKTYP", "AMOUNT_TOTAL", "CURR"})
-	return json.JoinOptions(jsonOptions, json.WithUnmarshalers(json.UnmarshalFromFunc(func(from *jsontext.Decoder, row *fscd.Row) error {
-		return readFields(from, row, fields)
-	})))
-}
-
 // Record returns the entry as a record of the group's ledger.
 func (e *Entry) Record(group string) kafka.Record {
 	e.Format = FormatVersion
@@ -77,16 +66,21 @@ func (e *Entry) Record(group string) kafka.Record {
 }
 
 // Decode reads a record of the ledger. The entry shares no memory with it.
-func Decode(record *kafka.Record) (*Entry, error) { return decode(record, jsonOptions) }
+func Decode(record *kafka.Record) (*Entry, error) { return decode(record, whole) }
 
-func decode(record *kafka.Record, options json.Options) (*Entry, error) {
+// unmarshaler fills an entry from its JSON.
+type unmarshaler func(value []byte, entry *Entry) error
+
+func whole(value []byte, entry *Entry) error { return json.Unmarshal(value, entry, jsonOptions) }
+
+func decode(record *kafka.Record, unmarshal unmarshaler) (*Entry, error) {
 	entry, value := new(Entry), record.Value
 	var err error
 	if !bytes.HasPrefix(value, []byte("{")) {
 		value, err = unpacker().DecodeAll(value, nil)
 	}
 	if err == nil {
-		err = json.Unmarshal(value, entry, options)
+		err = unmarshal(value, entry)
 	}
 	switch {
 	case entry.Format > FormatVersion:
@@ -114,33 +108,24 @@ func WriteRow(to *jsontext.Encoder, row fscd.Row) error {
 	return to.WriteToken(jsontext.EndObject)
 }
 
-func readRow(from *jsontext.Decoder, row *fscd.Row) error { return readFields(from, row, nil) }
+var errNoObject = errors.New("a row is not an object")
 
-// readFields reads only the given fields, unless that is nil.
-func readFields(from *jsontext.Decoder, row *fscd.Row, only []string) error {
+func readRow(from *jsontext.Decoder, row *fscd.Row) error {
 	if token, err := from.ReadToken(); err != nil || token.Kind() != '{' {
-		return errors.Join(err, errors.New("a row is not an object"))
+		return errors.Join(err, errNoObject)
 	}
 	cells := make(fscd.Row, 0, 32)
 	for from.PeekKind() == '"' {
-		// No name of a field has a character that JSON escapes.
-		quoted, err := from.ReadValue()
+		name, err := from.ReadToken()
 		if err != nil {
 			return err
 		}
-		name, field := quoted[1:len(quoted)-1], ""
-		if only == nil {
-			field = string(name)
-		} else if i := slices.IndexFunc(only, func(wanted string) bool { return wanted == string(name) }); i >= 0 {
-			field = only[i]
-		}
+		field := name.String()
 		value, err := from.ReadToken()
 		if err != nil {
 			return err
 		}
-		if field != "" {
-			cells = append(cells, fscd.Cell{Field: field, Value: value.String()})
-		}
+		cells = append(cells, fscd.Cell{Field: field, Value: value.String()})
 	}
 	*row = slices.Clone(cells)
 	_, err := from.ReadToken()

@@ -74,13 +74,13 @@ func (r Reader) WritesOf(ctx context.Context, items []fscd.Identity, fields []st
 	if err != nil {
 		return nil, err
 	}
-	options := keeping(fields)
+	unmarshal := keeping(fields)
 	var mu sync.Mutex
 	err = r.sideBySide(ctx, func(ctx context.Context, client sarama.Client, partition int32) error {
 		found := *found
 		found.Client = client
 		return found.read(ctx, partition, func(record *kafka.Record) error {
-			entry, err := decode(record, options)
+			entry, err := decode(record, unmarshal)
 			if err != nil {
 				return err
 			}

@@ -24,8 +24,10 @@ type Reader struct {
 // bulkReader is for long stretches.
 var bulkReader = kafka.Reader{Uncommitted: true, PageBytes: 256 << 10}
 
-var withoutRows = json.JoinOptions(jsonOptions,
+var skippingRows = json.JoinOptions(jsonOptions,
 	json.WithUnmarshalers(json.UnmarshalFromFunc(func(from *jsontext.Decoder, _ *fscd.Row) error { return from.SkipValue() })))
+
+func withoutRows(value []byte, entry *Entry) error { return json.Unmarshal(value, entry, skippingRows) }
 
 func (r Reader) partitions() ([]int32, error) {
 	_, err := kafka.Partitions(r.Client, Topic(r.Group))
