@@ -29,6 +29,7 @@ func (b *Booking) Unsure() bool { return b.Result.Fate == ledger.Unsure }
 const lookUpAtOnce = 20_000
 
 // Count calls visit for each booking of the attempts that the query selects: one call at a time, in no order.
+// The next call may overwrite the Booking, but not what it refers to.
 func Count(ctx context.Context, reader ledger.Reader, query ledger.Query, visit func(*Booking) error) error {
 	return count(ctx, reader, query, visit, func(ledger.Attempt) {})
 }
@@ -63,6 +64,8 @@ type counter struct {
 	visit    func(*Booking) error
 	seen     seen
 	doubtful map[fscd.Identity][]sighting
+	// plain is the booking of each item that is plainly new.
+	plain Booking
 }
 
 // sighting is a record in which the query met an item.
@@ -86,7 +89,10 @@ func (c *counter) take(ctx context.Context, attempt ledger.Attempt) error {
 		// After a restore of SAP, a new event of any key can create an item again. Erased entries are out of order.
 		if identity := row.Identity(); c.seen.add(identity) || erased || write.Result.Reused || !plainlyNew(write) {
 			c.doubtful[identity] = append(c.doubtful[identity], sighting{attempt.ID, attempt.Offset, erased})
-		} else if err := c.visit(&Booking{Write: write, After: row}); err != nil {
+			continue
+		}
+		c.plain = Booking{Write: write, After: row}
+		if err := c.visit(&c.plain); err != nil {
 			return err
 		}
 	}

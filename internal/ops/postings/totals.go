@@ -29,7 +29,11 @@ type Table struct {
 
 // Add counts an item. Its amount must be valid.
 func (t *Table) Add(origin Origin, item fscd.Row) error {
-	return t.enter(origin, item, (*fscd.Totals).Add)
+	amount, err := item.Amount()
+	if err != nil {
+		return err
+	}
+	return t.enter(origin, item, amount, (*fscd.Totals).Add)
 }
 
 // AddTotals counts money that has no rows, such as that of steps. Its fields are empty.
@@ -44,11 +48,7 @@ func (t *Table) AddTotals(origin Origin, money fscd.Totals) error {
 	return err
 }
 
-func (t *Table) enter(origin Origin, item fscd.Row, count func(*fscd.Totals, fscd.Amount)) error {
-	amount, err := item.Amount()
-	if err != nil {
-		return err
-	}
+func (t *Table) enter(origin Origin, item fscd.Row, amount fscd.Amount, count func(*fscd.Totals, fscd.Amount)) error {
 	group, err := t.groupOf(origin, item)
 	if err == nil {
 		count(group, amount)
@@ -58,30 +58,37 @@ func (t *Table) enter(origin Origin, item fscd.Row, count func(*fscd.Totals, fsc
 
 func (t *Table) groupOf(origin Origin, item fscd.Row) (*fscd.Totals, error) {
 	key := t.By.Key(t.Period, origin, item)
-	if t.groups[key] == nil {
+	group := t.groups[key]
+	if group == nil {
 		if len(t.groups) == MaxGroups {
 			return nil, ErrTooManyGroups
 		}
 		if t.groups == nil {
 			t.groups = map[string]*fscd.Totals{}
 		}
-		t.groups[key] = new(fscd.Totals)
+		group = new(fscd.Totals)
+		t.groups[key] = group
 	}
-	return t.groups[key], nil
+	return group, nil
 }
 
 // Book counts a booking whose Difference is known. A change takes the item out as it was and puts it in
 // as it is. So the tables of all periods add up to what FS-CD holds, also if a change moves it to another group.
 func (t *Table) Book(b *Booking) error {
-	if !hasAmount(b.After) {
-		return nil // The change leaves an amount alone that the ledger never saw.
+	after, err := b.After.Amount()
+	if err != nil {
+		return nil //nolint:nilerr // The change leaves an amount alone that the ledger never saw.
 	}
 	if b.Before != nil {
-		if err := t.enter(b.origin(), b.Before, (*fscd.Totals).Remove); err != nil {
+		before, err := b.Before.Amount()
+		if err == nil {
+			err = t.enter(b.origin(), b.Before, before, (*fscd.Totals).Remove)
+		}
+		if err != nil {
 			return err
 		}
 	}
-	return t.Add(b.origin(), b.After)
+	return t.enter(b.origin(), b.After, after, (*fscd.Totals).Add)
 }
 
 func (b *Booking) origin() Origin { return Origin{At: b.Attempt.Time(), Topic: b.Attempt.Event.Topic} }
