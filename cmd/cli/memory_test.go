@@ -16,3 +16,12 @@ func TestOnlyMemoryWithoutPointersMakesTheCollectorRunSooner(t *testing.T) {
 	assert.Equal(t, 50, gcPercent(160*mib, 40*mib), "a full index and a backlog")
 	assert.Positive(t, gcPercent(8000*mib, mib), "0 would collect without a pause")
 }
+
+func TestOnlyASmallHeapGetsMoreRoomForGarbage(t *testing.T) {
+	t.Parallel()
+	const mib = 1 << 20
+	assert.Equal(t, 200, roomyPercent(0, 0), "before the first collection")
+	assert.Equal(t, 200, roomyPercent(40*mib, 0), "a day's totals")
+	assert.InDelta(t, 140, roomyPercent(60*mib, 0), 1)
+	assert.Equal(t, 100, roomyPercent(150*mib, 0), "a month in many groups")
+}

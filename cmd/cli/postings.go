@@ -86,6 +86,7 @@ func (a *program) postingsTotalsCommand() *cobra.Command {
 				if table.Period = period; held {
 					notes, err = a.totalHeld(ctx, cfg, group, &table)
 				} else {
+					a.collectLater()
 					notes, err = group.Totals(ctx, period, &table)
 				}
 				if err != nil {
