@@ -54,8 +54,6 @@ type event struct {
 	recorded *ledger.Entry
 	// repeat says that posting is taken from the ledger.
 	repeat bool
-	// ageUnknown says that it is late, and the ledger may lack newer events.
-	ageUnknown bool
 	// finished says that a repeat need not be sent.
 	finished bool
 	posting  fscd.Posting

@@ -92,11 +92,12 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 	entry.Mapping, entry.Repeat = mappingVersion, e.repeat
 	entry.Alike = e.past.Alike != nil
 	entry.Objects, entry.Items, entry.Results = e.posting.Objects, e.posting.Items, make([]ledger.Result, len(e.posting.Items))
-	if e.ageUnknown = e.Late && !e.repeat && !a.knowsNewer(e.Event); e.ageUnknown {
+	last := e.past.Last
+	entry.AgeUnknown = last != nil && last.AgeUnknown || e.Late && !e.repeat && !a.knowsNewer(e.Event)
+	if entry.AgeUnknown && !e.repeat {
 		e.leaveOutState(entry)
 	}
 	entry.Steps = ledger.NewSteps(e.posting.Steps)
-	last := e.past.Last
 	a.ledger.NoteReused(entry, last)
 	if e.Replayed {
 		entry.Replay = e.Requested
@@ -221,7 +222,8 @@ func (a *Adapter) compareWithLedger(jobs []*job) error {
 				e.update = ledger.Update{Entry: delivery.Entry, WithUnsure: !e.Parked, Reread: e.Reread, Mended: delivery.Retried && !e.repeat && !e.Late}
 				updates = append(updates, &e.update)
 			}
-			if e.ageUnknown {
+			// A release holds until the event is posted, and not for its copies and reposts.
+			if delivery.AgeUnknown && (!e.repeat || delivery.PostedBefore) {
 				late = append(late, e)
 			}
 			if e.past.MayBeCopy() && !delivery.NewIdentities {

@@ -402,4 +402,12 @@ func TestALatePaymentNeedsAReleaseIfItsPreparationMayUndoAnUnknownEvent(t *testi
 
 	require.Equal(t, []string{"PAY9"}, l.payments())
 	require.Equal(t, "0000000009", l.payerOf("P1"))
+
+	// The operator may have set the payer back by now.
+	calls, copied := l.sap.Stats().Calls, copyOf(late)
+	for _, comesAgain := range []*stream.Event{copied, replayOf(copied)} {
+		_, err = l.handle(comesAgain)
+		require.Equal(t, "old-state", failure.Of(err).Code)
+	}
+	require.Equal(t, calls, l.sap.Stats().Calls)
 }

@@ -42,6 +42,8 @@ type Entry struct {
 	NewIdentities bool `json:"newIdentities,omitzero"`
 	// Alike says that an event with the same bytes and no id was sent before, so that this may be a copy.
 	Alike bool `json:"alike,omitzero"`
+	// AgeUnknown says that the event came late, and that newer ones may have been posted without the ledger.
+	AgeUnknown bool `json:"ageUnknown,omitzero"`
 	// Reposted says, of an entry that is no attempt, that it is about the event as a repost brought it.
 	Reposted bool `json:"reposted,omitzero"`
 

@@ -180,7 +180,7 @@ func (e *Entry) OwedSteps() (owed []*Step) {
 	setBack := map[string]bool{}
 	for i := range e.Steps {
 		step := &e.Steps[i]
-		if step.Taken && !step.Fate.InFSCD() && (setBack[step.Subject] || allOrNone && len(setBack) > 0) {
+		if step.Taken && !step.Fate.InFSCD() && (setBack[step.Subject] || allOrNone && (len(setBack) > 0 || step.Fate == Unsure)) {
 			owed = append(owed, step)
 		}
 		if (!step.Taken || allOrNone) && (step.Fate == Stored || step.Fate == Unsure) {

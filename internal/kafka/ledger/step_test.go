@@ -138,3 +138,13 @@ func TestAnOwedAmountBringsItsPreparationAndWhatFollowsThat(t *testing.T) {
 
 	assert.Equal(t, "account=B limit=200 account=C", namesOf(owed))
 }
+
+func TestAnOwedAmountDoesNotPassAPreparationThatGotNoAnswer(t *testing.T) {
+	t.Parallel()
+	old := entryOf(1, "limit=none")
+	update(t, old, entryOf(2, "account=B limit=200"))
+
+	old.Steps[0].Fate = Unsure
+
+	assert.Equal(t, []*Step{&old.Steps[0], &old.Steps[1]}, old.OwedSteps())
+}
