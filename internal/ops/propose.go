@@ -83,8 +83,14 @@ func (g *Group) recordSignature(ctx context.Context, verb journal.Verb, proposal
 	order, err := Stamp(journal.Order{Who: signature.Who, Verified: true, Why: signature.Why})
 	if err == nil {
 		// The title or the reason may name a person, and `erase` goes by the key.
-		key, _ := g.decoder.Key(ctx, proposal.SoleKey()) // without the registry, it stays as it is
-		err = g.recordApplied(ctx, journal.Action{Order: order, Verb: verb, Key: string(key), Detail: proposal.Title() + " (" + proposal.ID + ")"})
+		keys := proposal.Keys()
+		for i := range keys {
+			text, _ := g.decoder.Key(ctx, []byte(keys[i])) // without the registry, it stays as it is
+			keys[i] = string(text)
+		}
+		action := journal.Action{Order: order, Verb: verb, Detail: proposal.Title() + " (" + proposal.ID + ")"}
+		action.SetKeys(keys)
+		err = g.recordApplied(ctx, action)
 	}
 	return err
 }

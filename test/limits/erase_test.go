@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fscd-adapter/fscd-adapter/fscd/fscdtest"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/groupstate"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/journal"
@@ -44,4 +45,24 @@ func TestAnErasedSetAsideLosesItsKeyAndStaysInForce(t *testing.T) {
 	}
 	assert.NotNil(t, decisions.Of(&limits.Event{ID: id, Key: "WRONG"}))
 	assert.Nil(t, decisions.Of(&limits.Event{ID: id, Key: "RIGHT"}))
+}
+
+func TestAnErasureReachesTheReasonOfARequestForSeveralKeys(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, kafkatest.Embedded(t))
+	clerk, controller := s.RequireApprovals()
+	s.FSCD.Reject(fscdtest.Rejection{Match: fscdtest.Where("BLART", "CL")})
+	s.Run()
+	s.PublishLines(payments("A", 2, 100)...)
+	s.AwaitIdle()
+	controller.Approve(clerk.Ask("dlq", "discard", "--all", "--reason", "Erika is paid by hand", "--yes"))
+	s.AwaitIdle()
+
+	for _, key := range []string{"A0", "A1"} {
+		erase := []string{"erase", "--key", key, "--reason", "request 14", "--yes"}
+		controller.Approve(clerk.Ask(erase...))
+		assert.Contains(t, clerk.Call(erase...).Stderr, "1 request for approval with other keys too")
+	}
+
+	assert.NotContains(t, s.MustCall("dlq", "history", "--output", "json"), "Erika")
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/IBM/sarama"
 
-	"github.com/fscd-adapter/fscd-adapter/adapter/wire"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/groupstate"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/journal"
@@ -68,7 +67,7 @@ func (e *erasure) history(ctx context.Context) error {
 	return e.rewrite(ctx, consumer.HistoryTopic(), "action", func(record *kafka.Record) (time.Time, error) {
 		action, err := journal.DecodeAction(record)
 		ofSnapshots := action.Event != nil && action.Event.Consumer != ""
-		if err != nil || !wire.HasKey([]byte(action.Key), e.Key) || e.SnapshotsOnly && !ofSnapshots {
+		if err != nil || !action.HasKey(e.Key) || e.SnapshotsOnly && !ofSnapshots {
 			return time.Time{}, err
 		}
 		e.known = true

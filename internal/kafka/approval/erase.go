@@ -7,20 +7,17 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/groupstate"
 )
 
-// SoleKey returns the key, as the source topic has it, that all the action's requests are about. It is nil if there is no such key.
-func (a *Action) SoleKey() []byte {
+// Keys returns the keys, as the source topic has them, that the action's requests are about.
+func (a *Action) Keys() (keys []string) {
 	requests, _ := a.Unpack()
-	if len(requests) == 0 {
-		return nil
+	for _, request := range requests {
+		if request.Plan != nil {
+			request.Event.Key = request.Plan.Key
+		}
+		keys = append(keys, string(request.Event.Key))
 	}
-	if plan := requests[0].Plan; plan != nil {
-		return plan.Key
-	}
-	key := requests[0].Event.Key
-	if slices.ContainsFunc(requests, func(r Request) bool { return string(r.Event.Key) != string(key) }) {
-		return nil
-	}
-	return key
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }
 
 // Actions returns what each stored proposal claims to allow, by its id. Nothing is verified.

@@ -1,7 +1,9 @@
 package journal
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
 	"slices"
 	"strings"
 	"time"
@@ -30,6 +32,33 @@ func EraseDeadLetter(record *kafka.Record, now time.Time) time.Time {
 	})
 	record.Value, record.Headers = nil, append(kept, kafka.Header{Name: erasedHeader, Value: []byte(now.UTC().Format(time.RFC3339Nano))})
 	return now
+}
+
+// SetKeys says, for an erasure, which keys an action is about.
+func (a *Action) SetKeys(keys []string) {
+	if len(keys) == 1 {
+		a.Key = keys[0]
+		return
+	}
+	for _, key := range keys {
+		a.KeyHashes = append(a.KeyHashes, hashOfKey(key)...)
+	}
+}
+
+// HasKey reports whether the action is about the key that a person has named.
+func (a *Action) HasKey(named string) bool {
+	wanted := hashOfKey(named)
+	for hash := range slices.Chunk(a.KeyHashes, len(wanted)) {
+		if bytes.Equal(hash, wanted) {
+			return true
+		}
+	}
+	return wire.HasKey([]byte(a.Key), named)
+}
+
+func hashOfKey(key string) []byte {
+	sum := sha256.Sum256(wire.KeyText([]byte(key)))
+	return sum[:8]
 }
 
 // Erase takes out of an action all that people, sources and SAP have written. It returns when

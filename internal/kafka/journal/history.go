@@ -48,6 +48,8 @@ type Action struct {
 	Event   *ID    `json:"event,omitempty"`
 	Key     string `json:"key,omitempty"`
 	EventID string `json:"eventId,omitempty"`
+	// KeyHashes has 8 bytes for each key of an action that is about several.
+	KeyHashes []byte `json:"keyHashes,omitempty"`
 	// Detail is the error of a failed replay, what was discarded, or what else
 	// a reader needs to know.
 	Detail string `json:"detail,omitempty"`
