@@ -44,14 +44,24 @@ func historiesOf(ctx context.Context, from *ledger.Ledger, events []*event) ([][
 
 // chargesOf returns what a posting adds to the limits. Whatever was recorded before is not counted again: under an
 // item's identity by any event, or in the event's last attempt, which may be nil, and may have been refused or stopped.
-func chargesOf(posting fscd.Posting, histories []ledger.ItemHistory, last *ledger.Entry) (charges []limits.Charge) {
-	tried := map[fscd.Identity]fscd.Row{}
-	var triedSteps []ledger.Step
-	if last != nil {
-		for _, item := range last.Items {
-			tried[item.Identity()] = item
+func chargesOf(posting fscd.Posting, histories []ledger.ItemHistory, last *ledger.Entry) []limits.Charge {
+	if last == nil {
+		return chargesBeyond(posting, histories, fscd.Posting{})
+	}
+	charges := chargesBeyond(posting, histories, last.Posting())
+	for i, whole := range chargesBeyond(posting, histories, last.MayHaveMoved()) {
+		if whole != charges[i] {
+			charges[i].Refused = &limits.Refused{Charge: whole, At: last.At}
 		}
-		triedSteps = slices.Clone(last.Steps)
+	}
+	return charges
+}
+
+// chargesBeyond returns a charge for each item and step with an amount.
+func chargesBeyond(posting fscd.Posting, histories []ledger.ItemHistory, counted fscd.Posting) (charges []limits.Charge) {
+	tried, triedSteps := map[fscd.Identity]fscd.Row{}, counted.Steps
+	for _, item := range counted.Items {
+		tried[item.Identity()] = item
 	}
 	for i, item := range posting.Items {
 		amount, err := item.Amount()
@@ -78,7 +88,7 @@ func chargesOf(posting fscd.Posting, histories []ledger.ItemHistory, last *ledge
 			continue
 		}
 		charge := limits.Charge{Amount: amount, Item: true}
-		if i := slices.IndexFunc(triedSteps, func(s ledger.Step) bool { return s.Name == step.Name && s.Subject == step.Subject }); i >= 0 {
+		if i := slices.IndexFunc(triedSteps, func(s fscd.Step) bool { return s.Name == step.Name && s.Subject == step.Subject }); i >= 0 {
 			earlier, known := triedSteps[i].Money()
 			charge, triedSteps = limits.Charge{Amount: beyond(amount, earlier), Item: !known}, slices.Delete(triedSteps, i, i+1)
 		}

@@ -48,7 +48,7 @@ func TestAnItemCountsOnceAndAChangeItsDifference(t *testing.T) {
 		"a change retried with more":       {row: "change 500 EUR", holders: []string{"100 EUR"}, tried: []string{"change 150 EUR"}, euros: 350},
 	} {
 		history := ledger.ItemHistory{Holders: chargedRows(c.holders...), Changes: chargedRows(c.changes...)}
-		charges := chargesOf(fscd.Posting{Items: chargedRows(c.row)}, []ledger.ItemHistory{history}, &ledger.Entry{Items: chargedRows(c.tried...)})
+		charges := chargesOf(fscd.Posting{Items: chargedRows(c.row)}, []ledger.ItemHistory{history}, &ledger.Entry{Items: chargedRows(c.tried...), Results: make([]ledger.Result, len(c.tried))})
 		assert.Equal(t, 100*c.euros, limits.Limit{Currency: "EUR"}.Cost("t", charges...), name)
 		assert.Equal(t, c.items, limits.Limit{}.Cost("t", charges...), name)
 	}

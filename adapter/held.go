@@ -97,6 +97,9 @@ func (a *Adapter) routeForEstimate(ctx context.Context, record *ledger.Ledger, e
 }
 
 func (a *Adapter) unposted(ctx context.Context, e *event) (posting fscd.Posting, err error) {
+	if e.isFailedCopy() {
+		return posting, errMayBeLost
+	}
 	if posting, known := e.unposted(); known && (e.Mapped == "" || e.Report.Ignored) {
 		return posting, nil
 	} else if e.err != nil {
@@ -135,12 +138,25 @@ func (e *event) unposted() (posting fscd.Posting, known bool) {
 		return posting, true
 	case last == nil:
 		return posting, false
+	case last.EverPosted() && !e.Recorded && !e.Reread:
+		return posting, true // It is a copy of an event that was posted.
 	case last.Outcome == ledger.Refused || last.Outcome == ledger.Failed || !last.EverPosted():
 		return last.Unconfirmed(), true
-	case e.Recorded || e.Reread:
-		return last.Posting(), true // A repost says that FS-CD may have lost it.
 	}
-	return posting, true // It is a copy of an event that was posted.
+	return last.Posting(), true // A repost says that FS-CD may have lost it.
+}
+
+var errMayBeLost = errors.New("the event was posted before, and FS-CD has its money unless it was restored since")
+
+// isFailedCopy reports whether the event's last attempt, which failed, repeated a posted one without a repost asking for it.
+func (e *event) isFailedCopy() bool {
+	last := e.past.Last
+	return last != nil && last.Event.Partition == e.Partition && last.Event.Offset == e.Position() && e.repeatsPosted(last) &&
+		(last.Outcome == ledger.Refused || last.Outcome == ledger.Failed)
+}
+
+func (e *event) repeatsPosted(attempt *ledger.Entry) bool {
+	return attempt.PostedBefore && !e.Recorded && !e.Reread && !attempt.Unconfirmed().Held().IsZero()
 }
 
 // heldOf returns the money of restOf.
@@ -166,7 +182,10 @@ func (j *job) noteHeld() {
 	cause := failure.Of(j.Err)
 	switch sent := j.sending; {
 	case sent != nil && sent.Err != nil && sent.Done < len(sent.Deliveries):
-		e.Report.Held = new(sent.Deliveries[sent.Done].Unconfirmed().Held())
+		failed := sent.Deliveries[sent.Done].Entry
+		if e.Report.Held = new(failed.Unconfirmed().Held()); e.repeatsPosted(failed) {
+			e.Report.Held = new(fscd.UnknownAmounts(1)) // see errMayBeLost
+		}
 	case stopped:
 		e.Report.Held, e.Report.Mapped = e.heldOf(unmet.Posting), unmet.Posting.MoneyDigest()
 	case !e.repeat && (len(e.posting.Items)+len(e.posting.Steps) > 0 || cause.Reason == failure.IdentityChanged || cause.Code == notAsApproved):

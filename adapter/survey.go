@@ -3,8 +3,8 @@ package adapter
 import (
 	"context"
 	"fmt"
+	"hash/maphash"
 	"slices"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -30,7 +30,7 @@ func (a *Adapter) Survey(ctx context.Context, survey *limits.Survey) error {
 	if err := state.Refresh(ctx); err != nil {
 		return err
 	}
-	s := &surveyor{adapter: a, rules: a.rules(), survey: survey, seen: map[ledger.Digest]bool{}}
+	s := &surveyor{adapter: a, rules: a.rules(), survey: survey, seen: map[ledger.Digest]bool{}, amounts: map[uint64]fscd.Amount{}}
 	if a.ledger != nil {
 		s.ledger = a.ledger.Ledger
 	} else {
@@ -43,8 +43,20 @@ func (a *Adapter) Survey(ctx context.Context, survey *limits.Survey) error {
 	readers, reading := errgroup.WithContext(ctx)
 	readers.SetLimit(defaultReads + 1)
 	readers.Go(func() (err error) {
+		counted := make(chan struct{})
+		close(counted)
 		survey.Ends, err = stream.Backlog(reading, client, a.config.Kafka, state, survey.Topic, func(next *stream.Event) error {
-			readers.Go(func() error { return s.add(reading, next) })
+			// Events are read side by side and counted in order, since a change counts by its difference to those before it.
+			turn, done := counted, make(chan struct{})
+			counted = done
+			readers.Go(func() error {
+				defer close(done)
+				e, histories, err := s.read(reading, next)
+				if <-turn; err == nil {
+					s.count(e, histories)
+				}
+				return err
+			})
 			return reading.Err()
 		})
 		return err
@@ -58,43 +70,38 @@ type surveyor struct {
 	rules   *rules
 	ledger  *ledger.Ledger
 
-	// mu guards what follows.
-	mu     sync.Mutex
+	// What follows belongs to count.
 	survey *limits.Survey
 	// seen has the events with an id, whose copies post nothing.
 	seen map[ledger.Digest]bool
+	// amounts has, by a hash of the item, the latest that the backlog gives it.
+	amounts map[uint64]fscd.Amount
 }
 
-func (s *surveyor) add(ctx context.Context, next *stream.Event) error {
-	e := routeEvent(s.rules, next, s.adapter.decode(ctx, s.rules, next))
+// read maps an event, and returns what the ledger has of its items.
+func (s *surveyor) read(ctx context.Context, next *stream.Event) (*event, []ledger.ItemHistory, error) {
+	e := new(routeEvent(s.rules, next, s.adapter.decode(ctx, s.rules, next)))
 	if s.ledger.MayKnow(&e.origin) {
 		pasts, err := s.ledger.Pasts(ctx, []*ledger.Event{&e.origin}, func(*ledger.Entry) error { return nil })
 		if err != nil {
-			return err
+			return nil, nil, err
 		}
 		e.takePast(pasts[0])
 	}
 	if !e.isFresh() {
-		s.count(&e, nil)
-		return nil
+		return e, nil, nil
 	}
-	var histories [][]ledger.ItemHistory
-	var searchErr error
-	err := s.adapter.mapPatiently(ctx, s.rules, next, func(posting fscd.Posting, err error) {
-		e.posting, e.err = posting, err
-		if histories, searchErr = historiesOf(ctx, s.ledger, []*event{&e}); searchErr == nil {
-			s.count(&e, histories[0])
-		}
-	})
+	if err := s.adapter.mapPatiently(ctx, s.rules, next, func(posting fscd.Posting, err error) { e.posting, e.err = posting, err }); err != nil {
+		return nil, nil, err
+	}
+	histories, err := historiesOf(ctx, s.ledger, []*event{e})
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	return searchErr
+	return e, histories[0], nil
 }
 
 func (s *surveyor) count(e *event, histories []ledger.ItemHistory) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	switch {
 	case e.err != nil:
 		s.survey.AddUnmapped()
@@ -104,6 +111,26 @@ func (s *surveyor) count(e *event, histories []ledger.ItemHistory) {
 		if e.origin.ID != "" {
 			s.seen[e.origin.Digest] = true
 		}
+		for i, item := range e.posting.Items {
+			s.follow(item, &histories[i])
+		}
 		s.survey.Add(e.forLimits(), chargesOf(e.posting, histories, nil), chargesOf(e.posting, histories, e.past.Last))
+	}
+}
+
+var itemSeed = maphash.MakeSeed()
+
+// follow adds to an item's history what the backlog has done with it so far.
+func (s *surveyor) follow(item fscd.Row, history *ledger.ItemHistory) {
+	hash := maphash.Comparable(itemSeed, item.Identity())
+	earlier, known := s.amounts[hash]
+	if row := (fscd.Row{{Field: "AMOUNT_TOTAL", Value: earlier.String()}, {Field: "CURR", Value: string(earlier.Currency)}}); known && item.IsChange() {
+		history.Changes = []fscd.Row{row}
+	} else if known {
+		history.Holders = []fscd.Row{row}
+	}
+	// A creation that FS-CD has already leaves the item as it is.
+	if amount, has := firstAmount([]fscd.Row{item}); has && (item.IsChange() || len(history.Holders) == 0) {
+		s.amounts[hash] = amount
 	}
 }

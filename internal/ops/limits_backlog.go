@@ -55,12 +55,9 @@ func ChooseAmount(choice *limits.Choice, amount, currency string) (err error) {
 // PlanSurvey returns an empty survey of a topic. Without a topic, it is of the one that a limit has paused.
 func (g *Group) PlanSurvey(ctx context.Context, topic string, choice limits.Choice) (*limits.Survey, error) {
 	survey := &limits.Survey{Choice: choice, Backlog: limits.Backlog{Topic: topic, Routes: []limits.RoutePart{}, Largest: []limits.LargeEvent{}}}
-	statuses, err := g.limitStatuses(ctx)
-	if err != nil {
+	var err error
+	if survey.Limits, err = g.limitStatuses(ctx); err != nil {
 		return nil, err
-	}
-	for _, status := range statuses {
-		survey.Limits = append(survey.Limits, status.Limit)
 	}
 	return survey, g.with(ctx, stateOnly, func() error {
 		if survey.Topic, err = g.postingTopic(topic); err == nil {

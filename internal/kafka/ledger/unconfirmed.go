@@ -45,3 +45,17 @@ func (e *Entry) Unconfirmed() (rest fscd.Posting) {
 func (e *Entry) hasItem(i int) bool { return e.Results[i].Confirmed || e.Fate(i).InFSCD() }
 
 func (e *Entry) hasStep(i int) bool { return e.Steps[i].Confirmed || e.StepFate(i).InFSCD() }
+
+// MayHaveMoved returns the items and payments that this attempt or an earlier one may have left in FS-CD.
+func (e *Entry) MayHaveMoved() (moved fscd.Posting) {
+	for i, item := range e.Items {
+		if e.MayBeInFSCD(i) {
+			moved.Items = append(moved.Items, item)
+		}
+	}
+	payments, _ := e.Payments()
+	for _, payment := range payments {
+		moved.Steps = append(moved.Steps, payment.Step)
+	}
+	return moved
+}

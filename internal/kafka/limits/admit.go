@@ -89,7 +89,7 @@ func (k *Keeper) allot(lanes []*Lane, left []int64) []int64 {
 		for ; lane.Admitted < len(lane.Events) && !refused[lane.Topic]; lane.Admitted++ {
 			full := -1
 			for i := range k.rules {
-				if event[i] = k.rules[i].Cost(lane.Topic, lane.Events[lane.Admitted]...); event[i] > left[i]-costs[i] {
+				if event[i] = k.rules[i].costSince(k.rules[i].Since, lane.Topic, lane.Events[lane.Admitted]); event[i] > left[i]-costs[i] {
 					full = i
 				}
 			}

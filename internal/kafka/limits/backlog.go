@@ -67,7 +67,7 @@ type Survey struct {
 	Backlog
 
 	Choice    Choice
-	Limits    []Limit
+	Limits    []Status
 	SetAsides SetAsides
 	// Progress, which may be nil, is told how many events have been read.
 	Progress func(read int)
@@ -130,7 +130,7 @@ func (s *Survey) add(part *Part, e *Event, money, charges []Charge) {
 		}
 	}
 	for _, limit := range s.Limits {
-		part.Costs[limit.Name] = Sum(part.Costs[limit.Name], limit.Cost(s.Topic, charges...))
+		part.Costs[limit.Name] = Sum(part.Costs[limit.Name], limit.costSince(limit.Since, s.Topic, charges))
 	}
 }
 

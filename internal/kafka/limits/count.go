@@ -104,9 +104,14 @@ func roomOf(r rule, grants map[string]Grant, instances map[string]counts, now ti
 	// An older slot is from an earlier life of the limit, and Before has its items.
 	after := slices.MaxFunc([]time.Time{now, r.Since.Add(r.Per)}, time.Time.Compare)
 	for _, instance := range instances {
-		its := instance[r.counter()]
-		add(its.Slots, after)
-		all.spare = Sum(all.spare, its.Spare)
+		for counter, its := range instance {
+			if counter == r.counter() {
+				add(its.Slots, after)
+				all.spare = Sum(all.spare, its.Spare)
+			} else { // A grant outlives a change of its limit's period or topic, and so does its use.
+				add(slices.DeleteFunc(slices.Clone(its.Slots), func(s slot) bool { return s.Grant == "" }), after)
+			}
+		}
 	}
 	return all
 }

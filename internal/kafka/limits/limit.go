@@ -66,6 +66,15 @@ type Charge struct {
 	Amount fscd.Amount
 	// Item is false for a difference to an item that was counted before.
 	Item bool
+	// Refused is set if an attempt that left nothing of it in FS-CD was counted instead.
+	Refused *Refused
+}
+
+// Refused is an earlier attempt, and the charge for a limit that began after it and so has not counted it.
+type Refused struct {
+	Charge
+
+	At time.Time
 }
 
 // Cost returns what a topic's charges add to the limit.
@@ -125,6 +134,17 @@ type rule struct {
 	// Since is when they began to count, and Before what the ledger had by then.
 	Since  time.Time `json:"since"`
 	Before []slot    `json:"before,omitempty"`
+}
+
+// costSince is Cost for a limit that began to count at the given time.
+func (l Limit) costSince(since time.Time, topic string, charges []Charge) (cost int64) {
+	for _, charge := range charges {
+		if charge.Refused != nil && charge.Refused.At.Before(since) {
+			charge = charge.Refused.Charge
+		}
+		cost = Sum(cost, l.Cost(topic, charge))
+	}
+	return cost
 }
 
 func publishedRules(state *groupstate.State) ([]rule, error) {

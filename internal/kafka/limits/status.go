@@ -15,6 +15,8 @@ import (
 type Status struct {
 	Limit
 
+	// Since is when the instances began to count it.
+	Since time.Time
 	// Used is what counts towards the limit now. It leaves out what was posted on grants.
 	Used int64
 	// Granted is what is left of the grants, and Left all that may still be posted.
@@ -49,7 +51,7 @@ func statusesOf(state *groupstate.State, rules []rule, grants map[string]Grant, 
 	for i, r := range rules {
 		room := roomOf(r, grants, instances, now)
 		own := room.pots[len(room.pots)-1]
-		statuses[i] = Status{Limit: r.Limit, Used: own.used, Granted: room.left() - own.left(), Left: room.left()}
+		statuses[i] = Status{Limit: r.Limit, Since: r.Since, Used: own.used, Granted: room.left() - own.left(), Left: room.left()}
 		for _, topic := range slices.Sorted(maps.Keys(trips)) {
 			if trips[topic].Limit.Name == r.Name {
 				statuses[i].Trips = append(statuses[i].Trips, trips[topic])

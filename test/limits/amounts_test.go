@@ -1,0 +1,59 @@
+package limits
+
+import (
+	"bytes"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/fscd-adapter/fscd-adapter/fscd"
+	"github.com/fscd-adapter/fscd-adapter/fscd/fscdtest"
+	"github.com/fscd-adapter/fscd-adapter/mapping/input"
+	"github.com/fscd-adapter/fscd-adapter/test/kafkatest"
+)
+
+// allowChanges lets the events of change through.
+func (s *site) allowChanges() {
+	s.EditMapping("        BLART: CL\n", "        BLART: CL\n        AKTYP: ${event.action ?? \"01\"}\n")
+	s.EditMapping("${-details.amount}", "${-(event.amount ?? details.amount)}")
+}
+
+// change gives a payment another amount.
+func change(paid input.Line, euros int) input.Line {
+	_, rest, _ := bytes.Cut(paid.Event, []byte(","))
+	paid.Event = fmt.Appendf(nil, `{"id":"to %d","action":"02","amount":%[1]d,%s`, euros, rest)
+	return paid
+}
+
+func TestABacklogsChangesCountByTheirDifferenceToItsEarlierEvents(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, kafkatest.Embedded(t))
+	s.allowChanges()
+	paid := payment("A", 1, 5000)
+	s.PublishLines(paid, change(paid, 4000), change(paid, 4100))
+	s.Run()
+	s.awaitStop(1)
+
+	backlog := s.MustCall("limits", "backlog")
+
+	assert.Contains(t, backlog, "1000.00 EUR debit, -5100.00 EUR credit")
+	assert.Regexp(t, `payouts.* 6100\.00.* 5100\.00`, backlog)
+}
+
+func TestARefusedCopyOfAPostedEventHoldsAnUnknownAmount(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, kafkatest.Embedded(t))
+	s.Run()
+	s.PublishLines(payment("A", 1, 100))
+	s.AwaitIdle()
+	s.FSCD.Reject(fscdtest.Rejection{Objects: true, Match: fscdtest.Where("INSOBJECT", "A-P")})
+
+	s.PublishLines(payment("A", 1, 100))
+	s.AwaitIdle()
+	s.PublishLines(payment("A", 1, 100))
+	s.AwaitIdle()
+
+	s.AwaitHeld(fscd.UnknownAmounts(1))
+	assert.NotContains(t, s.MustCall("postings", "totals", "--held"), "100.00")
+}
