@@ -203,8 +203,13 @@ func (l *Ledger) search(ctx context.Context, client sarama.Client, in *view, sea
 // readEach visits the records at sorted offsets. It passes over those that compaction or retention has removed.
 func (r Reader) readEach(ctx context.Context, partition int32, offsets []int64, visit func(*kafka.Record) error) (err error) {
 	for len(offsets) > 0 && err == nil {
+		const nearBy = 64
+		reader := entryReader
+		if len(offsets) == 1 || offsets[1]-offsets[0] > nearBy {
+			reader.PageBytes = kafka.Few.PageBytes // The rest of a page would be unpacked for nothing.
+		}
 		var page kafka.Page
-		page, err = entryReader.Fetch(ctx, r.Client, Topic(r.Group), partition, offsets[0])
+		page, err = reader.Fetch(ctx, r.Client, Topic(r.Group), partition, offsets[0])
 		if errors.Is(err, sarama.ErrOffsetOutOfRange) {
 			page.Next, err = kafka.Offset(ctx, r.Client, Topic(r.Group), partition, sarama.OffsetOldest)
 		}
