@@ -29,22 +29,25 @@ func (e *event) leaveOutState(entry *ledger.Entry) {
 	e.posting.Steps = append(steps[:kept], slices.DeleteFunc(steps[kept:], func(step fscd.Step) bool { return step.OnlySetsState() })...)
 }
 
-// checkPreparation leaves it to an operator whether such an event may set back a state for its payment, unless the newest state follows.
-func (e *event) checkPreparation() error {
-	step := e.update.Entry.UnfollowedStep()
+// checkOldState leaves it to an operator whether the event may make a write that could undo a newer one for good.
+func (e *event) checkOldState() error {
+	// A release lasts until the event is posted, and does not hold for its copies and reposts.
+	if e.update.OldState == "" || e.repeat && !e.update.Entry.PostedBefore {
+		return nil
+	}
 	// A release past the mapping's requirements must still hold.
 	requirements, released, _ := strings.Cut(e.Released, releaseSeparator)
 	money := e.posting.MoneyDigest()
-	if step == nil || released == money {
+	if released == money {
 		return nil
 	}
 	return &failure.Error{
 		Kind: failure.Permanent, Reason: failure.Mapping, Code: "old-state",
 		Release: &failure.Release{Digest: requirements + releaseSeparator + money, Posts: e.posting.Held().InWords()},
-		Err: fmt.Errorf("the event's payment may need the step %s on %q, which may undo a newer event that the ledger does not know. "+
-			"Note what SAP has there, use `dlq release`, and then set that again if it differs", step.Name, step.Subject),
+		Err: fmt.Errorf("%s may undo a newer event that the ledger lacks or has erased, so nothing was sent. "+
+			"Note what SAP has there, use `dlq release`, and then set that again if it was newer", e.update.OldState),
 	}
 }
 
-// releaseSeparator stands between the two parts of a release's digest: for the mapping's requirements, and for checkPreparation.
+// releaseSeparator stands between the two parts of a release's digest: for the mapping's requirements, and for checkOldState.
 const releaseSeparator = "/"

@@ -99,6 +99,9 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 	}
 	entry.Steps = ledger.NewSteps(e.posting.Steps)
 	a.ledger.NoteReused(entry, last)
+	if last != nil {
+		entry.NoteOwed(last)
+	}
 	if e.Replayed {
 		entry.Replay = e.Requested
 	}
@@ -210,7 +213,7 @@ func identityChanged(earlier string, items []fscd.Row) error {
 func (a *Adapter) compareWithLedger(jobs []*job) error {
 	reach := a.ledger.Reach()
 	var updates []*ledger.Update
-	var alike, late []*event
+	var alike, updated []*event
 	var attempts []*ledger.Entry
 	for _, j := range jobs {
 		for i, delivery := range j.sending.Deliveries {
@@ -220,11 +223,7 @@ func (a *Adapter) compareWithLedger(jobs []*job) error {
 			}
 			if e.origin.First != 0 || e.Late || e.Parked || a.ledger.MayBeOutdated(delivery.Entry, reach) {
 				e.update = ledger.Update{Entry: delivery.Entry, WithUnsure: !e.Parked, Reread: e.Reread, Mended: delivery.Retried && !e.repeat && !e.Late}
-				updates = append(updates, &e.update)
-			}
-			// A release holds until the event is posted, and not for its copies and reposts.
-			if delivery.AgeUnknown && (!e.repeat || delivery.PostedBefore) {
-				late = append(late, e)
+				updates, updated = append(updates, &e.update), append(updated, e)
 			}
 			if e.past.MayBeCopy() && !delivery.NewIdentities {
 				alike, attempts = append(alike, e), append(attempts, delivery.Entry)
@@ -246,8 +245,8 @@ func (a *Adapter) compareWithLedger(jobs []*job) error {
 		}
 		return a.ledger.BringUpToDate(ctx, updates)
 	})
-	for _, e := range late {
-		e.err = cmp.Or(e.err, e.checkPreparation())
+	for _, e := range updated {
+		e.err = cmp.Or(e.err, e.checkOldState())
 	}
 	return err
 }

@@ -130,6 +130,9 @@ func (a *Adapter) addAttempts(batch *ledger.Batch, jobs, answered []*job) ([]*jo
 	if err := a.compareWithLedger(jobs); err != nil {
 		return jobs, err
 	}
+	if err := a.keepWaiting(jobs); err != nil {
+		return jobs, err
+	}
 	jobs, err := a.applyLimits(jobs, answered)
 	if err != nil {
 		return jobs, err
@@ -184,7 +187,7 @@ func (a *Adapter) nextDeliveries(j *job) {
 				j.failAt(i, err)
 				return
 			}
-			if !delivery.PostedBefore {
+			if !delivery.PostedBefore || !e.repeat {
 				newest = max(newest, delivery.Event.First)
 			}
 			last := e.past.Last
@@ -208,7 +211,7 @@ func (a *Adapter) addAnswers(batch *ledger.Batch, j *job) {
 		entry.Outcome, entry.Ended = ledger.Stopped, now
 		if i < j.sending.Done {
 			entry.Outcome = ledger.Posted
-		} else if i == j.sending.Done && !failure.Is(j.sending.Err, failure.Interrupted) && !errors.Is(j.sending.Err, errCopyUnderWay) {
+		} else if i == j.sending.Done && !failure.Is(j.sending.Err, failure.Interrupted) && !errors.Is(j.sending.Err, errRaced) {
 			j.sending.Err = e.noteFailure(entry, j.sending.Err)
 		}
 		entry.Holds = a.poster.HoldsOn(entry)

@@ -38,6 +38,10 @@ func TestLateChangeDoesNotStandInForANewerOneThatWasRefused(t *testing.T) {
 		}
 		late.Time = time.Now()
 
+		if !dated {
+			_, err := l.handle(late)
+			late.Released = failure.Of(err).Release.Digest
+		}
 		l.mustPost(late)
 		l.mustPost(replayOf(newer))
 

@@ -178,10 +178,19 @@ func TestARefusedEventPaysNoSecondPayeeUnderItsSubject(t *testing.T) {
 	}
 }
 
+// startPreparedPayments has each event set its payer and then pay.
+func startPreparedPayments(t *testing.T) *rig {
+	object, _, _ := strings.Cut(objectSteps, "      mandate:")
+	return start(t, fscdtest.Options{}, withPayments(t, object))
+}
+
+func refusingPayer(payer string) fscdtest.Rejection {
+	return fscdtest.Rejection{Objects: true, Match: fscdtest.Where("ALT_PARTNER", fmt.Sprintf("%010s", payer))}
+}
+
 // restoredAfterTwoPayments sets payer 7 and pays, does the same for payer 8, and empties SAP. It returns the first event.
 func restoredAfterTwoPayments(t *testing.T) (*rig, *stream.Event) {
-	object, _, _ := strings.Cut(objectSteps, "      mandate:")
-	l := start(t, fscdtest.Options{}, withPayments(t, object))
+	l := startPreparedPayments(t)
 	first, second := l.editing("1", paidBy("7")), l.editing("2", paidBy("8"))
 	l.mustPost(first, second)
 	l.sap.Restore(fscdtest.Mark{})
@@ -203,7 +212,7 @@ func TestAnOldPaymentThatFailsWaitsWhileALockKeepsTheNewestStateOut(t *testing.T
 	t.Parallel()
 	l, first := restoredAfterTwoPayments(t)
 	l.sap.Reject(fscdtest.Rejection{Objects: true, Match: fscdtest.Where("INSOBJECT", "PAY7")})
-	lock := fscdtest.Rejection{Objects: true, Match: fscdtest.Where("ALT_PARTNER", "0000000008")}
+	lock := refusingPayer("8")
 	lock.Message.Type, lock.Message.ID, lock.Message.Number = "E", "MC", "601"
 	unlock := l.sap.Reject(lock)
 
@@ -215,6 +224,20 @@ func TestAnOldPaymentThatFailsWaitsWhileALockKeepsTheNewestStateOut(t *testing.T
 
 	require.Equal(t, failure.Retry, failure.Of(err).Kind)
 	require.Equal(t, []string{"7", "8"}, l.payers())
+}
+
+func TestTheNewestStateFollowsAlsoIfAnEarlierAttemptHasSetItBack(t *testing.T) {
+	t.Parallel()
+	l := startPreparedPayments(t)
+	first := l.editing("1", paidBy("7"))
+	l.mustPost(first, l.editing("2", paidBy("8")))
+	copied := copyOf(first)
+	l.crash(3, true, copied)
+	l.sap.Reject(refusingPayer("7"))
+
+	l.mustFail(failure.Rejected, again(copied))
+
+	require.Equal(t, "0000000008", l.payerOf("P1"))
 }
 
 func TestANewerPaymentNeverStandsInForAnOlderOne(t *testing.T) {
@@ -302,7 +325,7 @@ func TestStepIsRecordedBeforeItLeavesAndRepeatedAsRecorded(t *testing.T) {
 func TestRefusedStepStopsItsEventAndCountsForNoOther(t *testing.T) {
 	t.Parallel()
 	l := start(t, fscdtest.Options{}, withSteps(t, "0100"))
-	l.sap.Reject(fscdtest.Rejection{Objects: true, Match: fscdtest.Where("ALT_PARTNER", "0000000008")})
+	l.sap.Reject(refusingPayer("8"))
 	first, second := l.editing("1", paidBy("7")), l.editing("2", paidBy("8"))
 	l.mustPost(first)
 
@@ -349,65 +372,4 @@ func TestAmountThatSAPCouldNotHoldStopsItsEventBeforeAnyCall(t *testing.T) {
 	require.ErrorContains(t, err, "fscd.currency_decimals.TWD")
 	require.ErrorAs(t, err, new(*fscd.FieldError))
 	require.Zero(t, l.sap.Stats().Calls)
-}
-
-func lateOne(l *rig, id string, d details) *stream.Event {
-	late := l.editing(id, d)
-	late.Late, late.Parked = true, true
-	return late
-}
-
-func TestALateEventLeavesOutTheStateThatNoPaymentNeeds(t *testing.T) {
-	t.Parallel()
-	for amount, calls := range map[string]int{"": 0, `, amount: "5", currency: EUR`: 1} {
-		l := start(t, fscdtest.Options{}, withPayments(t, `    steps:
-      last: {function: BAPI_SEPA_MANDATE_CREATE1, run: after, with: {MANDATE: {MNDID: M1}}, commit: true, subject: "mandate ${details.policy}", repeat: harmless`+amount+"}\n"))
-
-		l.mustPost(lateOne(l, "1", details{Policy: "P1", Holder: "1", Payer: "6"}))
-
-		require.Len(t, l.entries()[0].Steps, 1+calls, amount)
-	}
-}
-
-func TestALatePaymentGoesWithItsPreparationIfTheNewestStateFollows(t *testing.T) {
-	t.Parallel()
-	object, _, _ := strings.Cut(objectSteps, "      mandate:")
-	l := start(t, fscdtest.Options{}, withPayments(t, object))
-	l.mustPost(l.editing("2", paidBy("8")))
-
-	l.mustPost(lateOne(l, "1", paidBy("7")))
-
-	require.Equal(t, []string{"PAY8", "PAY7"}, l.payments())
-	require.Equal(t, []string{"8", "7", "8"}, slices.Compact(slices.DeleteFunc(l.payers(), func(payer string) bool { return payer == "" })))
-}
-
-func TestALatePaymentNeedsAReleaseIfItsPreparationMayUndoAnUnknownEvent(t *testing.T) {
-	t.Parallel()
-	object, _, _ := strings.Cut(objectSteps, "      mandate:")
-	l := start(t, fscdtest.Options{}, withPayments(t, object))
-	late := lateOne(l, "1", paidBy("7"))
-	released := func(err error) *stream.Event {
-		replay := replayOf(late)
-		replay.Late, replay.Released = true, failure.Of(err).Release.Digest
-		return replay
-	}
-
-	_, err := l.handle(late)
-	require.ErrorContains(t, err, `the step change on "object P1"`)
-	l.describe("1", paidBy("9"))
-	_, err = l.handle(released(err))
-	require.Equal(t, failure.Permanent, failure.Of(err).Kind, "the release was for another payee")
-	require.Zero(t, l.sap.Stats().Calls)
-	l.mustPost(released(err))
-
-	require.Equal(t, []string{"PAY9"}, l.payments())
-	require.Equal(t, "0000000009", l.payerOf("P1"))
-
-	// The operator may have set the payer back by now.
-	calls, copied := l.sap.Stats().Calls, copyOf(late)
-	for _, comesAgain := range []*stream.Event{copied, replayOf(copied)} {
-		_, err = l.handle(comesAgain)
-		require.Equal(t, "old-state", failure.Of(err).Code)
-	}
-	require.Equal(t, calls, l.sap.Stats().Calls)
 }

@@ -18,7 +18,8 @@ func (a *Adapter) leaveOutUnchanged(jobs []*job) error {
 	var published time.Time
 	for _, j := range jobs {
 		at := j.events[len(j.events)-1].Published
-		if at.IsZero() {
+		// withdrawRaced has read the last attempt with steps, and its object is in doubt until its answer is read too.
+		if at.IsZero() || len(j.events[0].posting.Steps) > 0 {
 			at = time.Now()
 		}
 		if at.After(published) {

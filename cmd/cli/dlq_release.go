@@ -15,7 +15,7 @@ func (a *program) dlqReleaseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "release ID --reason TEXT",
 		Short: "Post one dead letter although the mapping's require stops it",
-		Long: "Posts one dead letter although the mapping's require stops it, or its payment's steps may undo a newer event.\n" +
+		Long: "Posts one dead letter although the mapping's require stops it, or it may undo a newer event.\n" +
 			"The release holds for the amounts that it shows: if the event now maps to others, it is a dead letter again. Limits still apply.",
 		Example: "  fscd-adapter dlq release ics.events:3:1042 --reason \"total loss, confirmed by claims\"",
 		Args:    cobra.ExactArgs(1),

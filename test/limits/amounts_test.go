@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/fscd/fscdtest"
 	"github.com/fscd-adapter/fscd-adapter/mapping/input"
 	"github.com/fscd-adapter/fscd-adapter/test/kafkatest"
+	"github.com/fscd-adapter/fscd-adapter/test/ledgertest"
 )
 
 // allowChanges lets the events of change through.
@@ -56,4 +58,46 @@ func TestARefusedCopyOfAPostedEventHoldsAnUnknownAmount(t *testing.T) {
 
 	s.AwaitHeld(fscd.UnknownAmounts(1))
 	assert.NotContains(t, s.MustCall("postings", "totals", "--held"), "100.00")
+}
+
+func TestTotalsCountARepostedChangeOfAnItemThatWasCreatedAnew(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, kafkatest.Embedded(t))
+	s.allowChanges()
+	s.Run()
+	paid := payment("A", 1, 100)
+	s.PublishLines(paid, change(paid, 80))
+	s.AwaitIdle()
+	s.FSCD.Restore(fscdtest.Mark{})
+	paid.Event = bytes.Replace(paid.Event, []byte(`"A-1"`), []byte(`"another id"`), 1)
+	s.PublishLines(paid)
+	s.AwaitIdle()
+
+	s.MustCall("repost", "--from", "1h", "--reason", "restore", "--yes")
+
+	assert.EqualValues(t, 80, s.paid())
+	ledgertest.CheckTotals(t, s.MustCall, s.FSCD.Items())
+}
+
+func TestAListByGSFNRHasTheChangesThatDoNotNameIt(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, kafkatest.Embedded(t))
+	s.EditMapping("routes:\n", `routes:
+  change:
+    topic: `+s.claims+`
+    type: changed
+    details: event
+    items:
+      fields: {AKTYP: "02", GPART: "4711", PRGRP: "02", VTREF: A-P, POSNR: "000000000001", AMOUNT_TOTAL: "-30", CURR: EUR}
+`)
+	s.Run()
+	paid := payment("A", 1, 100)
+	s.PublishLines(paid, payment("A", 2, 5))
+	s.AwaitIdle()
+	from := time.Now().Format(time.RFC3339Nano)
+	s.PublishLines(input.Line{Topic: paid.Topic, Key: paid.Key, Event: []byte(`{"id": "c", "type": "changed"}`)})
+	s.AwaitIdle()
+
+	assert.Regexp(t, `^[^\n]*\n[^\n]*-100.00[^\n]*\n[^\n]*-30.00[^\n]*\n$`, s.MustCall("postings", "list", "--gsfnr", "A-1"))
+	assert.Regexp(t, `^[^\n]*\n[^\n]*-30.00[^\n]*\n$`, s.MustCall("postings", "list", "--gsfnr", "A-1", "--from", from))
 }

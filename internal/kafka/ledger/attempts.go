@@ -33,6 +33,11 @@ type Query struct {
 	Fields []string
 }
 
+// Covers reports whether a time is within the query's.
+func (q Query) Covers(at time.Time) bool {
+	return !at.Before(q.From) && (q.To.IsZero() || at.Before(q.To))
+}
+
 // Attempts shows the attempts that have items or steps, one call at a time: the erased ones first, then the answered ones of
 // all partitions in the order of time. Those with no answer come late. An answer or an erased entry replaces the
 // earlier ones with its ID, but a record that a lost reply of Kafka's has doubled is shown twice.
@@ -112,7 +117,7 @@ func (q Query) show(ctx context.Context, erased *lookUp, partition int32, visit 
 		if wantErased {
 			replaced[entry.ID] = true
 		}
-		if at := entry.Time(); len(entry.Items)+len(entry.Steps) == 0 || at.Before(q.From) || !q.To.IsZero() && !at.Before(q.To) {
+		if len(entry.Items)+len(entry.Steps) == 0 || !q.Covers(entry.Time()) {
 			return nil
 		}
 		return visit(Attempt{entry, record.Offset})

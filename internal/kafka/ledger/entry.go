@@ -44,6 +44,8 @@ type Entry struct {
 	Alike bool `json:"alike,omitzero"`
 	// AgeUnknown says that the event came late, and that newer ones may have been posted without the ledger.
 	AgeUnknown bool `json:"ageUnknown,omitzero"`
+	// Owes says that an earlier attempt may have set a subject back, and has not sent the newest steps after that.
+	Owes bool `json:"owes,omitzero"`
 	// Reposted says, of an entry that is no attempt, that it is about the event as a repost brought it.
 	Reposted bool `json:"reposted,omitzero"`
 

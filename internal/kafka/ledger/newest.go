@@ -3,6 +3,7 @@ package ledger
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -29,6 +30,8 @@ type Update struct {
 	TookUnsure bool
 	// TookUnsureSteps is the same for steps.
 	TookUnsureSteps bool
+	// OldState names a write that may undo a newer one which the ledger cannot send again: it never had that one, or has erased it.
+	OldState string
 
 	// subjects are those that have a target.
 	subjects map[string]bool
@@ -74,12 +77,17 @@ func bringUpToDate(updates []*Update, places *placeCache, find func([]*target) e
 		case t.object != "":
 			t.updateObject(places)
 		default:
-			newer, _ := t.newerWrites(places)
-			t.update.Entry.Items[t.item] = merge(t.update.Entry.Items[t.item], newer...)
+			t.updateChange(places)
 		}
 	}
 	for _, update := range updates {
 		update.Entry.orderTakenSteps()
+		if !update.Entry.AgeUnknown {
+			continue
+		}
+		if step := update.Entry.unfollowedStep(); step != nil {
+			update.OldState = fmt.Sprintf("the step %s on %q before a payment", step.Name, step.Subject)
+		}
 	}
 	return nil
 }
@@ -110,6 +118,8 @@ type target struct {
 	// object is the INSOBJECT. If it and subject are empty, item is the index of a change.
 	object, subject string
 	item            int
+	// prepared says that only a newer event's preparation writes the subject.
+	prepared bool
 }
 
 func searchSince(h hash, since time.Time) search {
@@ -236,6 +246,15 @@ func (t *target) covered(places *placeCache) bool {
 	return !slices.ContainsFunc(own, func(row fscd.Row) bool {
 		return (t.object == "" || row.Get("INSOBJECT") == t.object) && len(all.Overlay(row)) > len(all)
 	})
+}
+
+func (t *target) updateChange(places *placeCache) {
+	entry := t.update.Entry
+	if entry.AgeUnknown && !t.covered(places) {
+		t.update.OldState = "the change of the item with " + entry.Items[t.item].Identity().String()
+	}
+	newer, _ := t.newerWrites(places)
+	entry.Items[t.item] = merge(entry.Items[t.item], newer...)
 }
 
 // updateObject leaves each row its partner, since the event's items need that

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/fscd-adapter/fscd-adapter/fscd"
@@ -14,18 +15,18 @@ func (t *target) newestSteps() (steps []Step, unsure bool) {
 			continue
 		}
 		var sent []Step
-		wrote, whole, doubt := false, true, false
+		wrote, whole, doubt, outdated := false, true, false, false
 		for i, step := range entry.Steps {
 			switch fate := entry.StepFate(i); {
 			case step.subjectID() != subjectID(t.subject), step.paysOnce():
 			case fate == NotStored || fate == Unsure && !t.countsUnsure(n):
-				whole = false
+				whole, outdated = false, outdated || step.Taken
 			default:
 				sent, wrote, doubt = append(sent, entry.stepToTake(i)), wrote || fate != Duplicate, doubt || fate == Unsure
 			}
 		}
-		// An event that got only as far as "done already" has changed nothing.
-		if len(sent) > 0 && (wrote || whole) {
+		// An event that got only as far as "done already" has changed nothing. One whose taken steps failed has an old state.
+		if len(sent) > 0 && (wrote || whole) && !outdated {
 			return sent, doubt
 		}
 	}
@@ -59,7 +60,7 @@ func (t *target) preparedSubjects() (targets []*target) {
 		for _, earlier := range step.preparation() {
 			if !t.update.subjects[earlier.Subject] {
 				t.update.subjects[earlier.Subject] = true
-				targets = append(targets, &target{search: searchSince(earlier.hash(), t.since), update: t.update, subject: earlier.Subject})
+				targets = append(targets, &target{search: searchSince(earlier.hash(), t.since), update: t.update, subject: earlier.Subject, prepared: true})
 			}
 		}
 	}
@@ -72,13 +73,17 @@ func (t *target) updateSteps() {
 	if len(newest) == 0 {
 		return
 	}
-	if newest[0].SubjectHash != 0 {
-		newest = nil // They are erased, and the older ones would still undo them.
-	}
 	entry := t.update.Entry
 	t.update.TookUnsureSteps = t.update.TookUnsureSteps || unsure
 	kept := entry.keptSteps()
 	isReplaced := func(step Step) bool { return step.Subject == t.subject }
+	if newest[0].SubjectHash != 0 {
+		newest = nil // They are erased, and the older ones would still undo them.
+		setsBack := func(step Step) bool { return isReplaced(step) && len(step.Done) == 0 }
+		if t.prepared || slices.ContainsFunc(entry.Steps[:kept], setsBack) {
+			t.update.OldState = fmt.Sprintf("the steps on %q before a payment", t.subject)
+		}
+	}
 	rest := slices.Clone(entry.Steps[kept:])
 	at, beside := kept, kept-1
 	if first := slices.IndexFunc(rest, isReplaced); first >= 0 {
@@ -146,8 +151,8 @@ func (e *Entry) gatherTakenAmounts() bool {
 	return true
 }
 
-// UnfollowedStep returns one of the event's own steps that only sets a state which no newer step sets again, or nil.
-func (e *Entry) UnfollowedStep() *Step {
+// unfollowedStep returns one of the event's own steps that only sets a state which no newer step sets again, or nil.
+func (e *Entry) unfollowedStep() *Step {
 	for i := range e.Steps {
 		own := &e.Steps[i]
 		if !own.Taken && own.OnlySetsState() && !slices.ContainsFunc(e.Steps[i:], func(s Step) bool { return s.Taken && s.Subject == own.Subject }) {
@@ -180,7 +185,7 @@ func (e *Entry) OwedSteps() (owed []*Step) {
 	setBack := map[string]bool{}
 	for i := range e.Steps {
 		step := &e.Steps[i]
-		if step.Taken && !step.Fate.InFSCD() && (setBack[step.Subject] || allOrNone && (len(setBack) > 0 || step.Fate == Unsure)) {
+		if step.Taken && !step.Fate.InFSCD() && (e.Owes || setBack[step.Subject] || allOrNone && (len(setBack) > 0 || step.Fate == Unsure)) {
 			owed = append(owed, step)
 		}
 		if (!step.Taken || allOrNone) && (step.Fate == Stored || step.Fate == Unsure) {
@@ -188,4 +193,9 @@ func (e *Entry) OwedSteps() (owed []*Step) {
 		}
 	}
 	return owed
+}
+
+// NoteOwed carries on that the event's last attempt may have ended between an old state and the newest.
+func (e *Entry) NoteOwed(last *Entry) {
+	e.Owes = len(last.OwedSteps()) > 0 || last.Outcome == Sending && slices.ContainsFunc(last.Steps, func(step Step) bool { return step.Taken })
 }

@@ -8,22 +8,31 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/fscd"
 )
 
-// Race is an attempt that is in the ledger and has not left, while another instance may have a copy of its event.
+// Race is an attempt that has not left, and that no lane keeps apart from some others.
 type Race struct {
 	Attempt *Entry
 	// Known is the past from which the attempt was made.
 	Known Past
-	// Lost says that the attempt must be withdrawn.
+	// Lost says that another instance has a copy of the event under way, so that the attempt must be withdrawn.
 	Lost bool
+	// Subject is set if another key's event is writing it, and one of the two has a payment that relies on it.
+	Subject string
 }
 
-// Judge sets Lost for each attempt whose money another may move too. Call it after a Sync.
+// Judge finds the attempts that must not leave. Call it once they are in the ledger, and after a Sync.
 // Each instance writes before it looks, so of two attempts at least one sees the other.
 func (l *Ledger) Judge(ctx context.Context, races []*Race) error {
+	if err := l.judgeCopies(ctx, races); err != nil {
+		return err
+	}
+	return l.JudgeSubjects(ctx, races)
+}
+
+func (l *Ledger) judgeCopies(ctx context.Context, races []*Race) error {
 	in := l.index.view()
 	races = slices.DeleteFunc(slices.Clone(races), func(r *Race) bool {
 		event := &r.Attempt.Event
-		return len(l.index.find(&in, PartitionOf(event.Key), eventHash(event.Digest), time.Time{}, 2)) == 1 // only its own
+		return len(event.Key) > 0 || len(l.index.find(&in, PartitionOf(event.Key), eventHash(event.Digest), time.Time{}, 2)) == 1 // only its own
 	})
 	events, own := make([]*Event, len(races)), map[string]bool{}
 	for i, r := range races {

@@ -44,10 +44,9 @@ func count(ctx context.Context, reader ledger.Reader, query ledger.Query, visit 
 	}
 	c := &counter{reader: reader, fields: query.Fields, visit: visit, seen: newSeen(records), doubtful: map[fscd.Identity][]sighting{}}
 	err = reader.Attempts(ctx, query, func(attempt ledger.Attempt) error {
-		if repeatsPosted(attempt.Entry) {
-			return nil
+		if !repeatsPosted(attempt.Entry) {
+			show(attempt)
 		}
-		show(attempt)
 		return c.take(ctx, attempt)
 	})
 	if err != nil {
@@ -83,7 +82,7 @@ func (s sighting) is(attempt ledger.Attempt) bool {
 func (c *counter) take(ctx context.Context, attempt ledger.Attempt) error {
 	for i, row := range attempt.Items {
 		write, erased := attempt.Write(i), !attempt.Erased.IsZero()
-		if write.Result.Fate == ledger.NotStored {
+		if !mayBook(write) {
 			continue
 		}
 		// After a restore of SAP, a new event of any key can create an item again. Erased entries are out of order.

@@ -10,6 +10,14 @@ import (
 // repeatsPosted is true of a copy or repost of a posted event. At most it brings back what a restore took from SAP.
 func repeatsPosted(entry *ledger.Entry) bool { return entry.Repeat && entry.PostedBefore }
 
+// mayBook is false of a row that cannot have made a difference. A repeated change may follow an item that another event has created anew.
+func mayBook(w ledger.Write) bool {
+	if repeatsPosted(w.Attempt.Entry) {
+		return w.Row.IsChange() && w.Result.Fate == ledger.Stored
+	}
+	return w.Result.Fate != ledger.NotStored
+}
+
 // plainlyNew reports whether FS-CD created the item in this attempt, and nothing points to an earlier one.
 func plainlyNew(w ledger.Write) bool {
 	return w.Result.Fate == ledger.Stored && !w.Result.Earlier && !w.Row.IsChange() && !w.Attempt.PostedBefore && !w.Attempt.NewIdentities && !w.Attempt.Alike
@@ -19,7 +27,7 @@ func creates(w ledger.Write) bool { return !w.Row.IsChange() && w.Result.Fate.In
 
 // bookingsOf goes through all that was sent under one identity, oldest first.
 func bookingsOf(writes []ledger.Write) (bookings []*Booking) {
-	writes = slices.DeleteFunc(writes, func(w ledger.Write) bool { return repeatsPosted(w.Attempt.Entry) || w.Result.Fate == ledger.NotStored })
+	writes = slices.DeleteFunc(writes, func(w ledger.Write) bool { return !mayBook(w) })
 	// Two keys may send one item at once, and then the later stamp can be the one that FS-CD stored.
 	creation := -1
 	for i, write := range writes {
@@ -37,9 +45,12 @@ func bookingsOf(writes []ledger.Write) (bookings []*Booking) {
 		bookings = append(bookings, &Booking{Write: first, After: item, Found: first.Result.Fate == ledger.Duplicate && !first.Result.Earlier && creation == 0})
 	}
 	var unsure *Booking
+	createdAnew := false
 	for i, write := range writes {
 		after := write.Row
 		switch {
+		case repeatsPosted(write.Attempt.Entry) && !createdAnew:
+			continue
 		case write.Row.IsChange():
 			after = item.Overlay(write.Row)
 		case creation < 0: // It is unsure, or it would be the creation.
@@ -60,7 +71,7 @@ func bookingsOf(writes []ledger.Write) (bookings []*Booking) {
 			unsure = nil
 		}
 		if !same(item, after) {
-			bookings, item = append(bookings, booking), after
+			bookings, item, createdAnew = append(bookings, booking), after, createdAnew || !write.Row.IsChange()
 		}
 	}
 	if unsure != nil {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"maps"
 	"slices"
 	"time"
 
@@ -88,10 +89,14 @@ func List(ctx context.Context, reader ledger.Reader, selection Selection, visit 
 		return visit(items)
 	}
 	var doubts doubts
-	err = Count(ctx, reader, query, func(b *Booking) error {
+	count := Count
+	if query.Term.Field == "GSFNR" {
+		count = countWithChanges
+	}
+	err = count(ctx, reader, query, func(b *Booking) error {
 		event := &b.Attempt.Event
 		if slices.ContainsFunc(terms, func(term ledger.Term) bool {
-			return term.Value != b.Row.Get(term.Field) && (term.Field != ledger.Key || term.Value != string(event.Key))
+			return term.Value != b.After.Get(term.Field) && (term.Field != ledger.Key || term.Value != string(event.Key))
 		}) {
 			return nil
 		}
@@ -112,6 +117,31 @@ func List(ctx context.Context, reader ledger.Reader, selection Selection, visit 
 		err = flush()
 	}
 	return doubts.notes(), err
+}
+
+// countWithChanges is Count for a term that only an item's creation need have. It keeps those items' history in memory.
+func countWithChanges(ctx context.Context, reader ledger.Reader, query ledger.Query, visit func(*Booking) error) error {
+	items := map[fscd.Identity]bool{}
+	err := reader.Attempts(ctx, ledger.Query{Term: query.Term, Fields: []string{query.Term.Field}}, func(attempt ledger.Attempt) error {
+		for _, row := range attempt.Items {
+			if row.Get(query.Term.Field) == query.Term.Value {
+				items[row.Identity()] = true
+			}
+		}
+		return nil
+	})
+	if err != nil || len(items) == 0 {
+		return err
+	}
+	writes, err := reader.WritesOf(ctx, slices.Collect(maps.Keys(items)), nil)
+	for _, history := range writes {
+		for _, booking := range bookingsOf(history) {
+			if err == nil && query.Covers(booking.Attempt.Time()) {
+				err = visit(booking)
+			}
+		}
+	}
+	return err
 }
 
 // NewItemWriter writes items as they come. JSON has whole rows, CSV the accounting fields, and a table those that fit.
