@@ -33,7 +33,9 @@ func TestAGrantStaysUsedUpWhenItsLimitsPeriodChanges(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, kafkatest.Embedded(t))
 	adapter := s.Run()
-	s.Eventually("the limit", func() bool { return s.Call("limits", "grant", "payouts", "5000", "--reason", "hail", "--yes").Code == 0 })
+	s.Eventually("the limit", func() bool {
+		return s.Call("limits", "grant", "payouts", "5000", "--reason", "hail", "--yes").Code == 0
+	})
 	s.PublishLines(payments("A", 6, 1000)...)
 	s.AwaitIdle()
 	adapter.Stop()
