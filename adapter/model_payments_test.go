@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 
@@ -14,15 +13,17 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/adapter/failure"
 	"github.com/fscd-adapter/fscd-adapter/adapter/stream"
 	"github.com/fscd-adapter/fscd-adapter/fscd/fscdtest"
+	"github.com/fscd-adapter/fscd-adapter/test/kafkatest"
 )
 
 // claims plays the source and the engine for keys whose events each set one shared payer and then pay.
 type claims struct {
 	*rig
 
-	random    *rand.Rand
-	published []*stream.Event
-	open      map[string][]*stream.Event
+	random       *rand.Rand
+	published    []*stream.Event
+	payerByEvent map[string]string
+	open         map[string][]*stream.Event
 }
 
 func (c *claims) queue(e *stream.Event) { c.open[string(e.Key)] = append(c.open[string(e.Key)], e) }
@@ -48,22 +49,16 @@ func (c *claims) round() (left bool) {
 }
 
 func (c *claims) deliver() {
-	for rounds := 0; c.round(); rounds++ {
-		require.Less(c.t, rounds, 200)
-	}
-	payer := ""
-	for _, write := range c.sap.ObjectLog() {
-		if paid, pays := strings.CutPrefix(write.Row.Get("INSOBJECT"), "PAY"); pays {
-			require.Equal(c.t, payer, paid, "a payment went to another event's payer")
-		} else {
-			payer = strings.TrimLeft(write.Row.Get("ALT_PARTNER"), "0")
-		}
-	}
+	kafkatest.Eventually(c.t, "all keys to end", func() bool { return !c.round() })
+	require.Equal(c.t, c.payerByEvent, c.paidTo())
 }
+
+func (c *claims) anyPayer() string { return strconv.Itoa(7 + c.random.IntN(3)) }
 
 func (c *claims) publish() {
 	number := strconv.Itoa(len(c.published) + 1)
-	c.published = append(c.published, ofKey(strconv.Itoa(c.random.IntN(3)), c.editing(number, paidBy(number))))
+	c.payerByEvent[number] = c.anyPayer()
+	c.published = append(c.published, c.claim(strconv.Itoa(c.random.IntN(3)), number, c.payerByEvent[number]))
 	c.queue(c.published[len(c.published)-1])
 }
 
@@ -75,9 +70,11 @@ func (c *claims) step() {
 		c.queue(copyOf(c.published[c.random.IntN(len(c.published))]))
 	case choice < 8:
 		key := strconv.Itoa(c.random.IntN(3))
-		c.open[key] = c.open[key][c.crash(1+c.random.Int32N(6), c.random.IntN(2) == 0, readAgain(c.published[0].Time, c.open[key]...)...):]
+		done := c.crash(1+c.random.Int32N(9), c.random.IntN(2) == 0, readAgain(c.published[0].Time, c.open[key]...)...)
+		// The offsets of what was finished may not have been committed.
+		c.open[key] = c.open[key][c.random.IntN(done+1):]
 	case choice == 8:
-		lift := c.sap.Reject(refusingPayer(strconv.Itoa(1 + c.random.IntN(len(c.published)))))
+		lift := c.sap.Reject(refusingPayer(c.anyPayer()))
 		c.round()
 		lift()
 	case choice == 9:
@@ -96,7 +93,7 @@ func TestEachPaymentIsMadeOnceAndToItsOwnPayer(t *testing.T) {
 	for seed := range uint64(*modelSeeds / 2) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			c := &claims{rig: startPreparedPayments(t), random: rand.New(rand.NewPCG(seed, 19)), open: map[string][]*stream.Event{}}
+			c := &claims{rig: startClaims(t), payerByEvent: map[string]string{}, random: rand.New(rand.NewPCG(seed, 19)), open: map[string][]*stream.Event{}}
 			c.publish()
 			for range 30 {
 				c.step()
@@ -112,7 +109,7 @@ func TestEachPaymentIsMadeOnceAndToItsOwnPayer(t *testing.T) {
 
 			require.Len(t, c.payments(), len(c.published))
 			require.Equal(t, len(c.published), c.sap.ItemCount())
-			require.Equal(t, fmt.Sprintf("%010d", len(c.published)), c.payerOf("P1"))
+			require.Equal(t, fmt.Sprintf("%010s", c.payerByEvent[strconv.Itoa(len(c.published))]), c.payerOf("P1"))
 		})
 	}
 }

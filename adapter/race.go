@@ -23,7 +23,7 @@ func (a *Adapter) withdrawRaced(jobs []*job) []*job {
 	if len(racing) == 0 {
 		return jobs
 	}
-	err := a.ledger.read(allEnded(racing), func(ctx context.Context) error { return a.ledger.Judge(ctx, races) })
+	err := a.ledger.read(allEnded(racing), func(ctx context.Context) error { return a.ledger.Judge(ctx, races, a.unansweredFor) })
 	for i, j := range racing {
 		if j.sending.Err = err; err == nil {
 			j.sending.Err = j.events[j.Done].waitAfter(races[i])
@@ -49,7 +49,7 @@ func (a *Adapter) keepWaiting(jobs []*job) error {
 	if len(racing) == 0 {
 		return nil
 	}
-	err := a.ledger.read(allEnded(racing), func(ctx context.Context) error { return a.ledger.JudgeSubjects(ctx, races) })
+	err := a.ledger.read(allEnded(racing), func(ctx context.Context) error { return a.ledger.JudgeSubjects(ctx, races, a.unansweredFor) })
 	for i, j := range racing {
 		if e := &j.events[j.Done]; e.err == nil {
 			e.err = e.waitAfter(races[i])
@@ -61,22 +61,26 @@ func (a *Adapter) keepWaiting(jobs []*job) error {
 // racesOf looks only at each job's first delivery. An event with steps or with no key is never another.
 func racesOf(jobs []*job, mayRace func(*job) bool) (racing []*job, races []*ledger.Race) {
 	for _, j := range jobs {
-		if len(j.sending.Deliveries) > 0 && !j.events[j.Done].sendsNothing() && mayRace(j) {
-			racing, races = append(racing, j), append(races, &ledger.Race{Attempt: j.sending.Deliveries[0].Entry, Known: j.events[j.Done].past})
+		if len(j.sending.Deliveries) == 0 || j.events[j.Done].sendsNothing() || !mayRace(j) {
+			continue
 		}
+		e := &j.events[j.Done]
+		race := &ledger.Race{Attempt: j.sending.Deliveries[0].Entry, Known: e.past}
+		if e.update.Entry == race.Attempt {
+			race.Update = &e.update
+		}
+		racing, races = append(racing, j), append(races, race)
 	}
 	return racing, races
 }
 
 // waitAfter is nil if the event may go on.
 func (e *event) waitAfter(race *ledger.Race) error {
-	var why string
-	switch {
-	case race.Lost:
+	why := race.Rival
+	if race.Lost {
 		why = "another instance has a copy of the event under way"
-	case race.Subject != "":
-		why = fmt.Sprintf("another key's event is writing %q, on which a payment relies", race.Subject)
-	default:
+	}
+	if why == "" {
 		return nil
 	}
 	// Both may be withdrawn, and must not come back at the same moment. The more there are, the longer it takes.

@@ -1,23 +1,59 @@
 package adapter_test
 
 import (
-	"slices"
+	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fscd-adapter/fscd-adapter/adapter"
 	"github.com/fscd-adapter/fscd-adapter/adapter/failure"
 	"github.com/fscd-adapter/fscd-adapter/adapter/stream"
 	"github.com/fscd-adapter/fscd-adapter/fscd/fscdtest"
-	"github.com/fscd-adapter/fscd-adapter/internal/kafka/ledger"
+	"github.com/fscd-adapter/fscd-adapter/test/kafkatest"
 )
 
 func ofKey(key string, e *stream.Event) *stream.Event {
 	e.Key = []byte(key)
 	return e
+}
+
+// startClaims is startPreparedPayments with payments that are named by their event, so that events can share a payer.
+func startClaims(t *testing.T, adjust ...func(*adapter.Options)) *rig {
+	object, _, _ := strings.Cut(objectSteps, "      mandate:")
+	text := strings.Replace(paymentsMapping(object), "PAY${details.payer}", "PAY${event.id}", 1)
+	return start(t, fscdtest.Options{}, append(adjust, withMapping(t, text))...)
+}
+
+func (l *rig) claim(key, id, payer string) *stream.Event {
+	d := premium("1", id, "10")
+	d.Payer = payer
+	return ofKey(key, l.editing(id, d))
+}
+
+// paidTo returns, by event, the payer that was set when it paid.
+func (l *rig) paidTo() map[string]string {
+	payers, payer := map[string]string{}, ""
+	for _, write := range l.sap.ObjectLog() {
+		if id, pays := strings.CutPrefix(write.Row.Get("INSOBJECT"), "PAY"); pays {
+			payers[id] = payer
+		} else {
+			payer = strings.TrimLeft(write.Row.Get("ALT_PARTNER"), "0")
+		}
+	}
+	return payers
+}
+
+func (l *rig) mustWait(e *stream.Event) {
+	l.t.Helper()
+	_, err := l.handle(e)
+	require.ErrorContains(l.t, err, `is writing "object P1"`)
+	require.Equal(l.t, failure.Wait, failure.Of(err).Kind)
 }
 
 // whileItPays posts an event, and calls meanwhile between its last preparing step and its payment.
@@ -47,53 +83,90 @@ func (l *rig) whileItPays(e *stream.Event, meanwhile func()) {
 
 func TestAnotherKeyLeavesASubjectAloneWhileAPaymentReliesOnIt(t *testing.T) {
 	t.Parallel()
-	l := startPreparedPayments(t)
-	second := ofKey("C2", l.editing("2", paidBy("8")))
+	l := startClaims(t)
+	second := l.claim("C2", "2", "8")
 
-	l.whileItPays(ofKey("C1", l.editing("1", paidBy("7"))), func() {
-		for key, instance := range map[string]*rig{"C2": l, "C3": l.secondInstance()} {
-			_, err := instance.handle(ofKey(key, again(second)))
-			require.Equal(t, failure.Wait, failure.Of(err).Kind)
-			require.ErrorContains(t, err, `another key's event is writing "object P1"`)
-		}
+	l.whileItPays(l.claim("C1", "1", "7"), func() {
+		l.mustWait(second)
+		l.secondInstance().mustWait(l.claim("C3", "3", "8"))
 		recorded := len(l.entries())
-		l.mustFail(failure.Unclassified, again(second))
+		l.mustWait(again(second))
 		require.Len(t, l.entries(), recorded)
-		require.Equal(t, "0000000007", l.payerOf("P1"))
+		l.mustPost(l.claim("C4", "4", "7"))
 	})
 
 	l.mustPost(again(second))
-	require.Equal(t, []string{"PAY7", "PAY8"}, l.payments())
+	require.Equal(t, map[string]string{"1": "7", "2": "8", "4": "7"}, l.paidTo())
 }
 
-func TestAnAttemptThatACrashCutOffHoldsItsSubjectUntilItsEventHasGoneOn(t *testing.T) {
+func TestNoNumberOfWaitingEventsHidesThePaymentThatIsUnderWay(t *testing.T) {
 	t.Parallel()
-	l := startPreparedPayments(t)
-	first, second := ofKey("C1", l.editing("1", paidBy("7"))), ofKey("C2", l.editing("2", paidBy("8")))
-	l.crash(3, false, first)
+	l := startClaims(t, withTimeout(time.Hour))
 
-	l.mustFail(failure.Unclassified, second)
-	l.mustPost(again(first))
-	l.mustPost(again(second))
-
-	require.Equal(t, []string{"PAY7", "PAY8"}, l.payments())
-}
-
-func TestTwoKeysThatACrashCutOffDoNotWaitForEachOther(t *testing.T) {
-	t.Parallel()
-	l := startPreparedPayments(t)
-	first, second := ofKey("C1", l.editing("1", paidBy("7"))), ofKey("C2", l.editing("2", paidBy("8")))
-	l.crash(3, false, first)
-	l.mustFail(failure.Unclassified, second)
-	// The second was killed too, before it could be withdrawn.
-	cutOff := l.entries()[slices.IndexFunc(l.entries(), func(e *ledger.Entry) bool { return e.Event.ID == "2" })]
-	cutOff.ID, cutOff.Stamp = "cut off", cutOff.Stamp+1
-	l.addToLedger(cutOff.Record(l.options.Config.Kafka.Group))
-
-	for round := 0; len(l.held("POSNR")) < 2; round++ {
-		require.Less(t, round, 3)
-		for _, e := range []*stream.Event{again(first), again(second)} {
-			_, _ = l.handle(e) // one may have to wait
+	l.whileItPays(l.claim("C1", "1", "7"), func() {
+		var waiting sync.WaitGroup
+		for n := range 1000 {
+			e := l.claim(fmt.Sprint("K", n), fmt.Sprint(100+n), "8")
+			waiting.Go(func() { _, _ = l.handle(e) })
 		}
+		waiting.Wait()
+		l.mustWait(l.claim("C2", "2", "8"))
+	})
+
+	require.Equal(t, map[string]string{"1": "7"}, l.paidTo())
+}
+
+func TestOldPaymentsWithEqualStepsDoNotRunAtOnce(t *testing.T) {
+	t.Parallel()
+	l := startClaims(t)
+	first, second := l.claim("C1", "1", "7"), l.claim("C2", "2", "7")
+	for _, e := range []*stream.Event{first, second, l.claim("C3", "3", "8")} {
+		l.mustPost(e)
 	}
+	l.sap.Restore(fscdtest.Mark{})
+	second = copyOf(second)
+	second.Parked = true
+
+	l.whileItPays(copyOf(first), func() { l.mustWait(second) })
+
+	require.Equal(t, map[string]string{"1": "7"}, l.paidTo())
+}
+
+func TestAnotherInstanceWaitsForALateWriteOnASharedSubject(t *testing.T) {
+	t.Parallel()
+	l := startClaims(t, withTimeout(time.Hour))
+	other := l.secondInstance()
+	other.mustPostAsOwner(l.claim("C2", "5", "8"))
+	first := l.claim("C1", "1", "7")
+	l.crash(2, false, first)
+	other.mustWait(l.claim("C2", "2", "8"))
+	l.HoldUnansweredFor(time.Hour)
+	l.mustPost(again(first))
+
+	_, err := stream.Deliver(t.Context(), other, []*stream.Event{l.claim("C3", "3", "8")})
+
+	require.ErrorContains(t, err, `an event of "C1" is writing`)
+}
+
+func TestKeysThatACrashCutOffDoNotWaitForEachOther(t *testing.T) {
+	t.Parallel()
+	l := startClaims(t)
+	lanes := [][]*stream.Event{{l.claim("C1", "1", "7"), l.claim("C1", "3", "8")}, {l.claim("C2", "2", "7"), l.claim("C2", "4", "8")}}
+	for _, lane := range lanes {
+		l.mustPost(lane[0])
+	}
+	for _, lane := range lanes {
+		l.crash(1, false, lane[1])
+	}
+
+	// No offset was committed, so each key begins with its first event.
+	kafkatest.Eventually(t, "both keys to end", func() bool {
+		for n, lane := range lanes {
+			done, _ := l.handle(readAgain(time.Time{}, lane...)...)
+			lanes[n] = lane[done:]
+		}
+		return len(lanes[0])+len(lanes[1]) == 0
+	})
+
+	require.Equal(t, map[string]string{"1": "7", "2": "7", "3": "8", "4": "8"}, l.paidTo())
 }

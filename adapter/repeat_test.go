@@ -135,3 +135,23 @@ func TestEventFromBeforeTheLedgerThatIsReadAgainUndoesNothing(t *testing.T) {
 	l.mustPost(copyOf(older))
 	require.Equal(t, []string{"120.00"}, l.held("AMOUNT_TOTAL"))
 }
+
+func TestACopyGetsASharedObjectsNewestStateAlsoFromBehindOtherCopies(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+	other := "C0"
+	for n := 1; ledger.PartitionOf([]byte(other)) == ledger.PartitionOf([]byte("P1")); n++ {
+		other = fmt.Sprint("C", n)
+	}
+	oldest, old := ofKey(other, l.editing("1", paidBy("5"))), l.editing("2", paidBy("6"))
+	for _, e := range []*stream.Event{oldest, old, l.editing("3", paidBy("7")), ofKey(other, l.editing("4", paidBy("8")))} {
+		l.mustPost(e)
+	}
+	for range 4 {
+		l.mustPost(copyOf(oldest))
+	}
+
+	l.mustPost(copyOf(old))
+
+	require.Equal(t, "0000000008", l.payerOf("P1"))
+}

@@ -127,6 +127,10 @@ func TestARefusedEventMovesItsStepsMoneyOnce(t *testing.T) {
 
 // withPayments pays by making an insurance object, which a restore loses, and gives all steps of a policy one subject.
 func withPayments(t testing.TB, steps string) func(*adapter.Options) {
+	return withMapping(t, paymentsMapping(steps))
+}
+
+func paymentsMapping(steps string) string {
 	const pay = `      pay:
         function: BAPI_INSOBJECT_CREATE
         with: {HEADER: {INSOBJECT: "PAY${details.payer}", INSOBJECTTYP: "01"}}
@@ -141,7 +145,7 @@ func withPayments(t testing.TB, steps string) func(*adapter.Options) {
 	if strings.Contains(steps, "INSOBJECT") {
 		text = text[:strings.Index(text, "    object:")] + text[strings.Index(text, "    items:"):]
 	}
-	return withMapping(t, strings.Replace(text, "    items:", steps+pay, 1))
+	return strings.Replace(text, "    items:", steps+pay, 1)
 }
 
 func (l *rig) payments() (made []string) {

@@ -145,6 +145,11 @@ func eventHash(digest Digest) hash { return hash(xxh3.HashString("event "+string
 
 func objectHash(name string) hash { return hash(xxh3.HashString("object "+name)) &^ 1 }
 
+// laneHash finds a key's attempts that have steps.
+func laneHash(event *Event) hash {
+	return hash(xxh3.HashString("lane "+event.Topic+" "+string(event.Key))) &^ 1
+}
+
 func (s *Step) hash() hash { return hash(s.subjectID()) &^ 1 }
 
 // itemHash leaves the partner out, so that an item is also found under another one.
@@ -168,6 +173,9 @@ func (e *Entry) summary() summary {
 	}
 	for _, object := range e.Objects {
 		s.hashes = append(s.hashes, objectHash(object.Get("INSOBJECT")))
+	}
+	if len(e.Steps) > 0 {
+		s.hashes = append(s.hashes, laneHash(&e.Event))
 	}
 	for _, step := range e.Steps {
 		if h := step.hash(); !slices.Contains(s.hashes, h) {

@@ -35,6 +35,8 @@ type Update struct {
 
 	// subjects are those that have a target.
 	subjects map[string]bool
+	// newest has, by subject, the ID of the entry whose steps were taken.
+	newest map[string]string
 }
 
 // BringUpToDate keeps old events from undoing newer ones: it gives each object
@@ -139,7 +141,7 @@ func targetsOf(update *Update) (targets []*target) {
 			seen[name], targets = true, append(targets, &target{search: searchFor(objectHash(name)), update: update, object: name})
 		}
 	}
-	update.subjects = map[string]bool{}
+	update.subjects, update.newest = map[string]bool{}, map[string]string{}
 	for _, step := range entry.Steps {
 		if !update.subjects[step.Subject] {
 			update.subjects[step.Subject], targets = true, append(targets, &target{search: searchFor(step.hash()), update: update, subject: step.Subject})

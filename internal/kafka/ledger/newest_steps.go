@@ -74,7 +74,7 @@ func (t *target) updateSteps() {
 		return
 	}
 	entry := t.update.Entry
-	t.update.TookUnsureSteps = t.update.TookUnsureSteps || unsure
+	t.update.TookUnsureSteps, t.update.newest[t.subject] = t.update.TookUnsureSteps || unsure, newest[0].from.ID
 	kept := entry.keptSteps()
 	isReplaced := func(step Step) bool { return step.Subject == t.subject }
 	if newest[0].SubjectHash != 0 {

@@ -13,19 +13,22 @@ type Race struct {
 	Attempt *Entry
 	// Known is the past from which the attempt was made.
 	Known Past
+	// Update is set if the attempt was brought up to date.
+	Update *Update
 	// Lost says that another instance has a copy of the event under way, so that the attempt must be withdrawn.
 	Lost bool
-	// Subject is set if another key's event is writing it, and one of the two has a payment that relies on it.
-	Subject string
+	// Rival says in words that another key's event is writing a subject on which the payment of either relies.
+	Rival string
 }
 
 // Judge finds the attempts that must not leave. Call it once they are in the ledger, and after a Sync.
 // Each instance writes before it looks, so of two attempts at least one sees the other.
-func (l *Ledger) Judge(ctx context.Context, races []*Race) error {
+// LateWrites is how long SAP may still execute a call that a crash has cut off.
+func (l *Ledger) Judge(ctx context.Context, races []*Race, lateWrites time.Duration) error {
 	if err := l.judgeCopies(ctx, races); err != nil {
 		return err
 	}
-	return l.JudgeSubjects(ctx, races)
+	return l.JudgeSubjects(ctx, races, lateWrites)
 }
 
 func (l *Ledger) judgeCopies(ctx context.Context, races []*Race) error {

@@ -8,69 +8,152 @@ import (
 	"time"
 )
 
-// longestCall is how long an attempt with no answer counts as under way, unless its event has gone on. It may sit out an outage.
-const longestCall = 7 * 24 * time.Hour
+// longestAttempt is how long one with no answer counts as under way, unless its key has gone on. It may sit out an outage.
+const longestAttempt = 7 * 24 * time.Hour
 
-// JudgeSubjects is the part of Judge that sets Subject. It can also be asked before an attempt is in the ledger.
-func (l *Ledger) JudgeSubjects(ctx context.Context, races []*Race) error {
-	type written struct {
-		*Race
-		subject string
-	}
-	var writes []written
+// JudgeSubjects is the part of Judge that sets Rival. It can also be asked before an attempt is in the ledger.
+func (l *Ledger) JudgeSubjects(ctx context.Context, races []*Race, lateWrites time.Duration) error {
+	var subjects []*sharedSubject
 	var searches []*search
-	since := time.Now().Add(-longestCall)
+	byName, now := map[string]*sharedSubject{}, time.Now()
 	for _, r := range races {
-		seen := map[string]bool{}
 		for _, step := range r.Attempt.Steps {
-			if len(step.Done) == 0 && !seen[step.Subject] {
-				seen[step.Subject], writes = true, append(writes, written{r, step.Subject})
-				searches = append(searches, &search{hash: step.hash(), since: since, limit: mostNewer, most: mostNewer, recent: true})
+			if len(step.Done) > 0 {
+				continue
+			}
+			s := byName[step.Subject]
+			if s == nil {
+				s = &sharedSubject{name: step.Subject, states: map[*Entry]subjectStates{}}
+				s.search = search{hash: step.hash(), since: now.Add(-longestAttempt), limit: mostNewer, recent: true}
+				byName[s.name], subjects, searches = s, append(subjects, s), append(searches, &s.search)
+			}
+			if len(s.races) == 0 || s.races[len(s.races)-1] != r {
+				s.races = append(s.races, r)
 			}
 		}
 	}
-	if err := l.searchUntil(ctx, searches, func(int) bool { return true }); err != nil {
+	if err := l.searchUntil(ctx, searches, func(i int) bool { return subjects[i].hasEnough() }); err != nil {
 		return err
 	}
-	var suspects []written
-	var others []*Entry
-	var events []*Event
-	for i, w := range writes {
-		for _, other := range searches[i].found {
-			// Of this instance's attempts the earlier goes on, since the later is sure to see it.
-			yields := other.Stamp >= w.Attempt.Stamp && strings.HasSuffix(other.ID, "-"+l.instance)
-			if other.Outcome == Sending && other.At.After(since) && !yields && w.Attempt.crosses(other, w.subject) {
-				suspects, others, events = append(suspects, w), append(others, other), append(events, &other.Event)
+	var unanswered []*Entry
+	for _, s := range subjects {
+		for _, other := range s.found {
+			if other.Outcome == Sending && other.At.After(s.since) && slices.ContainsFunc(s.races, func(r *Race) bool { return s.cross(r.Attempt, other) }) {
+				unanswered = append(unanswered, other)
 			}
 		}
 	}
-	// A crash leaves an attempt unanswered for good.
-	pasts, err := l.pastsWithout(ctx, events, nil, nil)
-	for i, past := range pasts {
-		if past.Discard == nil && slices.ContainsFunc(past.Attempts(), func(open *Entry) bool { return open.ID == others[i].ID }) {
-			suspects[i].Subject = suspects[i].subject
+	open, err := l.underWay(ctx, unanswered, now.Add(-lateWrites))
+	if err != nil {
+		return err
+	}
+	for _, s := range subjects {
+		for _, r := range s.races {
+			s.judge(r, func(other *Entry) bool {
+				if other.Outcome != Sending {
+					return slices.ContainsFunc(other.Holds, func(hold Hold) bool { return hold.Until.After(now) })
+				}
+				// Of this instance's attempts the earlier goes on, since the later is sure to see it.
+				return open[other] && (other.Stamp < r.Attempt.Stamp || instanceOf(other.ID) != l.instance)
+			})
 		}
 	}
-	return err
+	return nil
 }
 
-// crosses reports whether two attempts could give a payment the other's state of a subject, if they ran at once.
-func (e *Entry) crosses(other *Entry, subject string) bool {
-	if e.Event.sameKey(&other.Event) || e.Event.Digest == other.Event.Digest {
+// sharedSubject is a subject with the attempts that are about to write it, and those that have.
+type sharedSubject struct {
+	search
+
+	name   string
+	races  []*Race
+	states map[*Entry]subjectStates
+}
+
+// subjectStates is what one attempt does with a subject.
+type subjectStates struct {
+	// calls set its state, and count is how many there are.
+	calls string
+	count int
+	// prepares says that one of them goes before a payment.
+	prepares bool
+}
+
+// hasEnough counts only attempts that have left, since any number may be withdrawn while one is under way.
+func (s *sharedSubject) hasEnough() bool {
+	left := 0
+	for _, entry := range s.found {
+		if entry.hasLeft() {
+			left++
+		}
+	}
+	return left >= mostNewer
+}
+
+func (s *sharedSubject) judge(r *Race, mayStillWrite func(*Entry) bool) {
+	var rival *Entry
+	if i := slices.IndexFunc(s.found, func(other *Entry) bool { return mayStillWrite(other) && s.cross(r.Attempt, other) }); i >= 0 {
+		rival = s.found[i]
+	} else if r.Update != nil {
+		// A newer event may have been answered since the attempt was brought up to date.
+		t := target{search: s.search, update: r.Update, subject: s.name}
+		if newest, _ := t.newestSteps(); len(newest) > 0 {
+			from := newest[0].from
+			if from.ID != r.Update.newest[s.name] && r.Attempt.At.Sub(from.Time()) < clockSkew && s.cross(r.Attempt, from) {
+				rival = from
+			}
+		}
+	}
+	if rival != nil {
+		r.Rival = fmt.Sprintf("an event of %q is writing %q, on which a payment relies", rival.Event.Key, s.name)
+	}
+}
+
+// cross reports whether two attempts could give a payment the wrong state, if they ran at once.
+func (s *sharedSubject) cross(a, b *Entry) bool {
+	if a.Event.sameKey(&b.Event) || a.Event.Digest == b.Event.Digest {
 		return false
 	}
-	ours, wePay := e.statesOf(subject)
-	theirs, theyPay := other.statesOf(subject)
-	return (wePay || theyPay) && len(theirs) > 0 && !slices.Equal(ours, theirs)
+	ours, theirs := s.statesOf(a), s.statesOf(b)
+	// Equal lists of several calls are not safe: one's first may come between the other's last and its payment.
+	return (ours.prepares || theirs.prepares) && theirs.count > 0 && (ours.count > 1 || ours.calls != theirs.calls)
 }
 
-// statesOf returns the calls that set a subject's state, and whether one of them prepares a payment.
-func (e *Entry) statesOf(subject string) (calls []string, prepares bool) {
-	paying := e.Posting().PayingSteps()
-	for i, step := range e.Steps {
-		if step.Subject == subject && len(step.Done) == 0 {
-			calls, prepares = append(calls, fmt.Sprintf("%q %q", step.Function, step.Parameters)), prepares || i < paying-1
+func (s *sharedSubject) statesOf(entry *Entry) subjectStates {
+	states, known := s.states[entry]
+	if known {
+		return states
+	}
+	var calls strings.Builder
+	paying := entry.Posting().PayingSteps()
+	for i, step := range entry.Steps {
+		if step.Subject == s.name && len(step.Done) == 0 {
+			fmt.Fprintf(&calls, "%q %q", step.Function, step.Parameters)
+			states.count, states.prepares = states.count+1, states.prepares || i < paying-1
 		}
 	}
-	return calls, prepares
+	states.calls = calls.String()
+	s.states[entry] = states
+	return states
+}
+
+// underWay tells unanswered attempts from those that a crash has cut off: their event has gone on or, before the given time, another of their key.
+func (l *Ledger) underWay(ctx context.Context, attempts []*Entry, before time.Time) (map[*Entry]bool, error) {
+	events, lanes := make([]*Event, len(attempts)), make([]*search, len(attempts))
+	for i, attempt := range attempts {
+		events[i] = &attempt.Event
+		lanes[i] = &search{hash: laneHash(events[i]), partitions: []int32{PartitionOf(attempt.Event.Key)}, limit: 16, most: 16, recent: true}
+	}
+	pasts, err := l.pastsWithout(ctx, events, nil, nil)
+	if err == nil {
+		err = l.searchUntil(ctx, lanes, func(int) bool { return true })
+	}
+	open := map[*Entry]bool{}
+	for i, attempt := range attempts {
+		isLatest := pasts[i].Discard == nil && slices.ContainsFunc(pasts[i].Attempts(), func(e *Entry) bool { return e.ID == attempt.ID })
+		open[attempt] = isLatest && !slices.ContainsFunc(lanes[i].found, func(next *Entry) bool {
+			return next.Event.sameKey(&attempt.Event) && next.Event.Digest != attempt.Event.Digest && next.Stamp > attempt.Stamp && next.At.Before(before)
+		})
+	}
+	return open, err
 }

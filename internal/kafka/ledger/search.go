@@ -38,6 +38,8 @@ type search struct {
 	cutAtErased bool
 	// cuts has, for each partition in which the limit was reached, the oldest offset that is read.
 	cuts [Partitions]int64
+	// cutStamps are those of the entries there.
+	cutStamps [Partitions]Stamp
 	// asked are the volumes that have been read, and archived has the offsets that they gave, newest first.
 	asked    []*volume
 	archived [Partitions][]int64
@@ -157,7 +159,7 @@ func (l *Ledger) descend(ctx context.Context, client sarama.Client, in *view, de
 func (l *Ledger) search(ctx context.Context, client sarama.Client, in *view, searches []*search) error {
 	var wanted [Partitions]map[int64][]*search
 	for _, s := range searches {
-		s.found, s.more, s.cutAtErased, s.cuts = nil, false, false, [Partitions]int64{}
+		s.found, s.more, s.cutAtErased, s.cuts, s.cutStamps = nil, false, false, [Partitions]int64{}, [Partitions]Stamp{}
 		for _, partition := range s.inPartitions() {
 			offsets, archived := l.index.find(in, partition, s.hash, s.since, s.limit), s.archived[partition]
 			offsets = append(offsets, archived[:min(len(archived), s.limit-len(offsets))]...)
@@ -182,10 +184,14 @@ func (l *Ledger) search(ctx context.Context, client sarama.Client, in *view, sea
 				if s.found = append(s.found, entry); s.seen != nil {
 					s.seen(entry)
 				}
-				if record.Offset == s.cuts[partition] && entry.IsErased() {
+				switch {
+				case record.Offset != s.cuts[partition] || record.Offset == 0:
+				case entry.IsErased():
 					s.cutAtErased = true
-				} else if record.Offset == s.cuts[partition] && entry.At.Before(s.since) {
+				case entry.At.Before(s.since):
 					s.cuts[partition] = 0
+				default:
+					s.cutStamps[partition] = entry.Stamp
 				}
 			}
 			return nil
@@ -196,8 +202,18 @@ func (l *Ledger) search(ctx context.Context, client sarama.Client, in *view, sea
 	}
 	for _, s := range searches {
 		s.found, s.more = latestOfEach(s.found), s.cuts != [Partitions]int64{}
+		if s.limit != s.most {
+			s.found = slices.DeleteFunc(s.found, s.isBehindACut)
+		}
 	}
 	return nil
+}
+
+// isBehindACut reports whether another partition may have newer entries that the limit has left out. The entry could then pass for the newest.
+func (s *search) isBehindACut(entry *Entry) bool {
+	others := s.cutStamps
+	others[PartitionOf(entry.Event.Key)] = 0
+	return entry.Stamp < slices.Max(others[:])
 }
 
 // readEach visits the records at sorted offsets. It passes over those that compaction or retention has removed.

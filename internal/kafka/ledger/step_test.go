@@ -148,3 +148,24 @@ func TestAnOwedAmountDoesNotPassAPreparationThatGotNoAnswer(t *testing.T) {
 
 	assert.Equal(t, []*Step{&old.Steps[0], &old.Steps[1]}, old.OwedSteps())
 }
+
+func TestAnOldPaymentIsWithdrawnIfANewerStateCameAfterItWasBroughtUpToDate(t *testing.T) {
+	t.Parallel()
+	newer := entryOf(2, "account=B")
+	newer.ID, newer.Event.Key, newer.Event.Digest, newer.Steps[0].Function = "newer", []byte("P2"), "newer", "set B"
+	for known, withdrawn := range map[bool]bool{true: false, false: true} {
+		old := &Update{Entry: entryOf(1, "account=A limit=100")}
+		require.NoError(t, bringUpToDate([]*Update{old}, new(placeCache), func(targets []*target) error {
+			if known {
+				targets[0].found = []*Entry{newer}
+			}
+			return nil
+		}))
+		race := &Race{Attempt: old.Entry, Update: old}
+		subject := sharedSubject{search: search{found: []*Entry{newer}}, name: "account", states: map[*Entry]subjectStates{}}
+
+		subject.judge(race, func(*Entry) bool { return false })
+
+		assert.Equal(t, withdrawn, race.Rival != "")
+	}
+}
