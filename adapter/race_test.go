@@ -25,8 +25,24 @@ func ofKey(key string, e *stream.Event) *stream.Event {
 
 // startClaims is startPreparedPayments with payments that are named by their event, so that events can share a payer.
 func startClaims(t *testing.T, adjust ...func(*adapter.Options)) *rig {
-	object, _, _ := strings.Cut(objectSteps, "      mandate:")
-	text := strings.Replace(paymentsMapping(object), "PAY${details.payer}", "PAY${event.id}", 1)
+	const account = `    steps:
+      create:
+        function: BAPI_INSOBJECT_CREATE
+        with: &header {HEADER: {INSOBJECT: P1, INSOBJECTTYP: "01"}}
+        tables: {PARTNERS: {fields: {PARTNER: "1"}}}
+        commit: true
+        subject: creation of ${details.policy}
+        repeat: {done: ZFSCD/013}
+        amount: none
+      change:
+        function: BAPI_INSOBJECT_CHANGE
+        with: *header
+        tables: {PARTNERS: {fields: {PARTNER: "1", ALT_PARTNER: "${details.payer}"}}}
+        commit: true
+        subject: object ${details.policy}
+        repeat: harmless
+`
+	text := strings.NewReplacer("PAY${details.payer}", "PAY${event.id}", "object ${details.policy}\n        repeat: {", "payment ${event.id}\n        repeat: {").Replace(paymentsMapping(account))
 	return start(t, fscdtest.Options{}, append(adjust, withMapping(t, text))...)
 }
 
@@ -169,4 +185,41 @@ func TestKeysThatACrashCutOffDoNotWaitForEachOther(t *testing.T) {
 	})
 
 	require.Equal(t, map[string]string{"1": "7", "2": "7", "3": "8", "4": "8"}, l.paidTo())
+}
+
+func TestAStepThatActsOnceMayPrepareAPaymentToo(t *testing.T) {
+	t.Parallel()
+	object, _, _ := strings.Cut(objectSteps, "      mandate:")
+	// The first event sets its payer only by the creation.
+	object = strings.Replace(object, "change: {", `change: {when: 'details.payer == "8"', `, 1) +
+		`      other: {function: BAPI_INSOBJECT_CREATE, with: {HEADER: {INSOBJECT: "PAYX", INSOBJECTTYP: "01"}}, tables: *partners, commit: true, subject: "other ${event.id}", repeat: {done: ZFSCD/013}, amount: none}` + "\n"
+	l := start(t, fscdtest.Options{}, withPayments(t, object))
+
+	l.whileItPays(l.claim("C1", "1", "7"), func() { l.mustWait(l.claim("C2", "2", "8")) })
+
+	require.Equal(t, "7", l.paidTo()["7"])
+}
+
+func TestAPaymentWithNoAnswerHoldsTheStateThatItReliesOn(t *testing.T) {
+	t.Parallel()
+	const timeout = 2 * time.Second
+	l := startClaims(t, withTimeout(timeout))
+	first := l.claim("C1", "1", "7")
+	l.mustPost(first, l.claim("C1", "2", "8"))
+	l.sap.Restore(fscdtest.Mark{})
+	l.sap.Reject(fscdtest.Rejection{Objects: true, Match: fscdtest.Where("INSOBJECT", "PAY1")})
+	var calls atomic.Int32
+	l.sap.OnCall(func(call fscdtest.Call) fscdtest.Fault {
+		if strings.Contains(fmt.Sprint(call.Parameters), "PAY1") && calls.Add(1) == 1 {
+			return fscdtest.Fault{Until: t.Context().Done()}
+		}
+		return fscdtest.Fault{}
+	})
+	began := time.Now()
+
+	l.mustFail(failure.Rejected, copyOf(first))
+
+	writes := l.sap.ObjectLog()
+	require.Equal(t, "0000000008", l.payerOf("P1"))
+	require.True(t, writes[len(writes)-1].At.After(began.Add(2*timeout)), "SAP may execute the payment for one more time-out")
 }

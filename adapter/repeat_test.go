@@ -155,3 +155,29 @@ func TestACopyGetsASharedObjectsNewestStateAlsoFromBehindOtherCopies(t *testing.
 
 	require.Equal(t, "0000000008", l.payerOf("P1"))
 }
+
+func TestHundredsOfOlderCopiesDoNotHideTheNewestState(t *testing.T) {
+	t.Parallel()
+	for name, mapping := range map[string]func(testing.TB, string) func(*adapter.Options){"rows": withCompany, "steps": withSteps} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			l := start(t, fscdtest.Options{}, mapping(t, "0100"))
+			l.mustPost(l.editing("first", paidBy("6")))
+			var events []*stream.Event
+			for n := range 301 {
+				d := changeTo(fmt.Sprint(n + 1))
+				d.Payer = fmt.Sprint(n + 1)
+				events = append(events, l.editing(fmt.Sprint(n), d))
+			}
+			l.mustPost(events...)
+
+			for _, e := range events[:300] {
+				l.mustPost(copyOf(e))
+			}
+
+			require.Equal(t, []string{"301.00"}, l.held("AMOUNT_TOTAL"))
+			require.Equal(t, "0000000301", l.payerOf("P1"))
+			require.LessOrEqual(t, len(l.entries()[len(l.entries())-1].Steps), 3, "copies must not pile up each other's steps")
+		})
+	}
+}

@@ -58,12 +58,26 @@ func (p *Poster) holdRows(c *call) {
 		wait = min(20*c.took, wait)
 	}
 	var held []ledger.Hold
-	for _, row := range c.rows {
+	for _, row := range slices.Concat(c.rows, c.reliesOn()) {
 		if target, overwrites := overwritten(row); overwrites {
 			held = append(held, ledger.Hold{Target: target, Harmless: []uint32{contentOf(row)}, Until: time.Now().Add(wait)})
 		}
 	}
 	p.holds.add(held)
+}
+
+// reliesOn returns, for a step with an amount, the last step before it on each other subject. A late payment must still find that state.
+func (c *call) reliesOn() (rows []fscd.Row) {
+	if c.step == nil || c.step.Amount == "" {
+		return nil
+	}
+	delivery, seen := c.owners[0].event(), map[string]bool{c.step.Subject: true}
+	for i := delivery.stepsDone - 1; i >= 0; i-- {
+		if step := &delivery.Steps[i]; !seen[step.Subject] {
+			seen[step.Subject], rows = true, append(rows, rowOf(step))
+		}
+	}
+	return rows
 }
 
 // Hold takes over what another Poster has held.

@@ -50,7 +50,7 @@ func (l *Ledger) BringUpToDate(ctx context.Context, updates []*Update) error {
 			searches[i] = &t.search
 		}
 		// Every write is made up to date like this, so behind those that cover a row's fields nothing newer can be.
-		return l.searchUntil(ctx, searches, func(i int) bool { return targets[i].covered(&places) })
+		return l.searchUntil(ctx, searches, func(i int) bool { return targets[i].covered(&places) || targets[i].hasMostNewer() })
 	})
 }
 
@@ -124,9 +124,17 @@ type target struct {
 	prepared bool
 }
 
-func searchSince(h hash, since time.Time) search {
-	return search{hash: h, since: since, limit: 4, most: mostNewer}
+// searchSince lets no number of other entries hide the newer ones from a repeat or a late event. Any
+// other event has only waited, and each of a key's long queue would read the entries of all before it.
+func (u *Update) searchSince(h hash, since time.Time) search {
+	s := search{hash: h, since: since, limit: 4}
+	if !u.Entry.repeatsPosted() && !u.Entry.Event.Late {
+		s.most = mostNewer
+	}
+	return s
 }
+
+func (e *Entry) repeatsPosted() bool { return e.Repeat && e.PostedBefore }
 
 func targetsOf(update *Update) (targets []*target) {
 	entry := update.Entry
@@ -134,7 +142,7 @@ func targetsOf(update *Update) (targets []*target) {
 	if happened := entry.Event.Happened(); happened.Before(since) {
 		since = happened
 	}
-	searchFor := func(h hash) search { return searchSince(h, since.Add(-clockSkew)) }
+	searchFor := func(h hash) search { return update.searchSince(h, since.Add(-clockSkew)) }
 	seen := map[string]bool{}
 	for _, object := range entry.Objects {
 		if name := object.Get("INSOBJECT"); !seen[name] {
@@ -190,8 +198,8 @@ func (e *Event) tiesBehind(other *Event) bool {
 // newerWrites returns what newer events have written to the target, in the order in which it was sent.
 func (t *target) newerWrites(places *placeCache) (rows []fscd.Row, unsure bool) {
 	own := t.update.Entry
-	for n, entry := range t.found {
-		if !t.isNewer(entry) {
+	for n, entry := range t.newerEntries() {
+		if entry == nil {
 			continue
 		}
 		if t.object == "" {
@@ -211,6 +219,24 @@ func (t *target) newerWrites(places *placeCache) (rows []fscd.Row, unsure bool) 
 		}
 	}
 	return rows, unsure
+}
+
+// newerEntries is found with nil in place of the entries that have no newer state. For a repeat, any
+// other event's repeat since its own last posting has one, because that was brought up to date with it.
+func (t *target) newerEntries() []*Entry {
+	own, entries := t.update.Entry, slices.Clone(t.found)
+	sincePosted := own.repeatsPosted()
+	for n, entry := range slices.Backward(t.found) {
+		isOwn := entry.Event.First == own.Event.First
+		if sincePosted = sincePosted && (!isOwn || entry.Outcome != Posted); !t.isNewer(entry) && (isOwn || !sincePosted || !entry.repeatsPosted()) {
+			entries[n] = nil
+		}
+	}
+	return entries
+}
+
+func (t *target) hasMostNewer() bool {
+	return len(slices.DeleteFunc(t.newerEntries(), func(entry *Entry) bool { return entry == nil || !entry.hasLeft() })) >= mostNewer
 }
 
 // isNewer reports whether an entry is of an event that the target's own must not undo.

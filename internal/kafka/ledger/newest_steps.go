@@ -10,15 +10,16 @@ import (
 
 // newestSteps returns the steps that the latest of the newer events has sent on the target's subject.
 func (t *target) newestSteps() (steps []Step, unsure bool) {
-	for n, entry := range slices.Backward(t.found) {
-		if !t.isNewer(entry) {
+	for n, entry := range slices.Backward(t.newerEntries()) {
+		if entry == nil {
 			continue
 		}
+		isOlder := !t.isNewer(entry)
 		var sent []Step
 		wrote, whole, doubt, outdated := false, true, false, false
 		for i, step := range entry.Steps {
 			switch fate := entry.StepFate(i); {
-			case step.subjectID() != subjectID(t.subject), step.paysOnce():
+			case step.subjectID() != subjectID(t.subject), step.paysOnce(), isOlder && !step.Taken:
 			case fate == NotStored || fate == Unsure && !t.countsUnsure(n):
 				whole, outdated = false, outdated || step.Taken
 			default:
@@ -43,7 +44,8 @@ func (s *Step) preparation() (steps []Step) {
 		return nil
 	}
 	for i, earlier := range s.from.Steps[:s.place] {
-		if !earlier.paysOnce() {
+		// A step that was taken then came with its own.
+		if !earlier.paysOnce() && (earlier.Taken || !s.from.Steps[s.place].Taken) {
 			steps = append(steps, s.from.stepToTake(i))
 		}
 	}
@@ -60,7 +62,7 @@ func (t *target) preparedSubjects() (targets []*target) {
 		for _, earlier := range step.preparation() {
 			if !t.update.subjects[earlier.Subject] {
 				t.update.subjects[earlier.Subject] = true
-				targets = append(targets, &target{search: searchSince(earlier.hash(), t.since), update: t.update, subject: earlier.Subject, prepared: true})
+				targets = append(targets, &target{search: t.update.searchSince(earlier.hash(), t.since), update: t.update, subject: earlier.Subject, prepared: true})
 			}
 		}
 	}

@@ -18,7 +18,7 @@ func (l *Ledger) JudgeSubjects(ctx context.Context, races []*Race, lateWrites ti
 	byName, now := map[string]*sharedSubject{}, time.Now()
 	for _, r := range races {
 		for _, step := range r.Attempt.Steps {
-			if len(step.Done) > 0 {
+			if step.paysOnce() {
 				continue
 			}
 			s := byName[step.Subject]
@@ -127,7 +127,7 @@ func (s *sharedSubject) statesOf(entry *Entry) subjectStates {
 	var calls strings.Builder
 	paying := entry.Posting().PayingSteps()
 	for i, step := range entry.Steps {
-		if step.Subject == s.name && len(step.Done) == 0 {
+		if step.Subject == s.name && !step.paysOnce() {
 			fmt.Fprintf(&calls, "%q %q", step.Function, step.Parameters)
 			states.count, states.prepares = states.count+1, states.prepares || i < paying-1
 		}
