@@ -50,7 +50,7 @@ func (l *Ledger) BringUpToDate(ctx context.Context, updates []*Update) error {
 			searches[i] = &t.search
 		}
 		// Every write is made up to date like this, so behind those that cover a row's fields nothing newer can be.
-		return l.searchUntil(ctx, searches, func(i int) bool { return targets[i].covered(&places) || targets[i].hasMostNewer() })
+		return l.searchUntil(ctx, searches, func(i int) bool { return targets[i].hasEnough(&places) })
 	})
 }
 
@@ -122,6 +122,9 @@ type target struct {
 	item            int
 	// prepared says that only a newer event's preparation writes the subject.
 	prepared bool
+	// trustsRepeats lets older events' repeats stand in for the newer writes that they were brought up to date with.
+	// That is the last resort, since one may have missed another key's write of the same moment.
+	trustsRepeats bool
 }
 
 // searchSince lets no number of other entries hide the newer ones from a repeat or a late event. Any
@@ -221,22 +224,30 @@ func (t *target) newerWrites(places *placeCache) (rows []fscd.Row, unsure bool) 
 	return rows, unsure
 }
 
-// newerEntries is found with nil in place of the entries that have no newer state. For a repeat, any
-// other event's repeat since its own last posting has one, because that was brought up to date with it.
+// hasEnough reports whether the search can end.
+func (t *target) hasEnough(places *placeCache) bool {
+	t.trustsRepeats = false
+	left := slices.DeleteFunc(t.newerEntries(), func(entry *Entry) bool { return entry == nil || !entry.hasLeft() })
+	if t.covered(places) || len(left) >= mostNewer {
+		return true
+	}
+	// In a long repost each event would otherwise read the repeats of all before it.
+	t.trustsRepeats = t.more && t.limit >= mostNewer && t.update.Entry.repeatsPosted()
+	return t.trustsRepeats && t.covered(places)
+}
+
+// newerEntries is found with nil in place of the entries that have no newer state.
 func (t *target) newerEntries() []*Entry {
-	own, entries := t.update.Entry, slices.Clone(t.found)
-	sincePosted := own.repeatsPosted()
+	entries, trusted := slices.Clone(t.found), t.trustsRepeats
 	for n, entry := range slices.Backward(t.found) {
-		isOwn := entry.Event.First == own.Event.First
-		if sincePosted = sincePosted && (!isOwn || entry.Outcome != Posted); !t.isNewer(entry) && (isOwn || !sincePosted || !entry.repeatsPosted()) {
+		posted := entry.Outcome == Posted
+		// Those before the event's own last posting may know nothing of it.
+		trusted = trusted && (!posted || entry.Event.First != t.update.Entry.Event.First)
+		if standsIn := trusted && posted && entry.repeatsPosted() && !entry.IsErased(); !standsIn && !t.isNewer(entry) {
 			entries[n] = nil
 		}
 	}
 	return entries
-}
-
-func (t *target) hasMostNewer() bool {
-	return len(slices.DeleteFunc(t.newerEntries(), func(entry *Entry) bool { return entry == nil || !entry.hasLeft() })) >= mostNewer
 }
 
 // isNewer reports whether an entry is of an event that the target's own must not undo.
@@ -252,7 +263,8 @@ func (t *target) countsUnsure(n int) bool {
 	triedAgain := func(later *Entry) bool {
 		return later.Event.First == t.found[n].Event.First && later.Outcome != Stopped
 	}
-	return t.update.WithUnsure && !slices.ContainsFunc(t.found[n+1:], triedAgain)
+	// A posted event's repeat has no state that other entries lack, and after a failure it may show its old rows again.
+	return t.update.WithUnsure && !t.found[n].repeatsPosted() && !slices.ContainsFunc(t.found[n+1:], triedAgain)
 }
 
 func (e *Event) sameKey(other *Event) bool {
