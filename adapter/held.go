@@ -191,6 +191,8 @@ func (j *job) noteHeld() {
 	case !e.repeat && (len(e.posting.Items)+len(e.posting.Steps) > 0 || cause.Reason == failure.IdentityChanged || cause.Code == notAsApproved):
 		// A replay would post these rows, not those of an earlier attempt, so they are what an approver must see.
 		e.Report.Held, e.Report.Mapped = e.heldOf(e.posting), e.posting.MoneyDigest()
+	case e.isFailedCopy():
+		e.Report.Held = new(fscd.UnknownAmounts(1)) // see errMayBeLost
 	case known:
 		e.Report.Held = new(recorded.Held())
 	case e.err != nil:

@@ -3,9 +3,11 @@ package adapter_test
 import (
 	"context"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/fscd-adapter/fscd-adapter/adapter/failure"
 	"github.com/fscd-adapter/fscd-adapter/adapter/stream"
 	"github.com/fscd-adapter/fscd-adapter/fscd/fscdtest"
 )
@@ -50,6 +52,42 @@ func TestAnInterruptedRepeatIsNoNewerState(t *testing.T) {
 	l.sap.OnCall(nil)
 
 	l.mustPost(copyOf(oldest))
+
+	require.Equal(t, "0000000008", l.payerOf("P1"))
+}
+
+// setBackByACopy posts payments with the payers 6, 7 and 8. A copy of the second then fails on a fourth event's unanswered step, and leaves 7.
+func setBackByACopy(t *testing.T) (l *rig, oldest, copied *stream.Event) {
+	l = startClaims(t, withTimeout(time.Second))
+	oldest, copied = l.claim("C1", "0", "6"), l.claim("C1", "1", "7")
+	l.mustPost(oldest, copied, l.claim("C1", "2", "8"))
+	l.crash(2, false, l.claim("C1", "3", "9"))
+	l.sap.Reject(refusingPayer("9"))
+	copied = copyOf(copied)
+	l.mustFail(failure.Rejected, copied)
+	require.Equal(t, "0000000007", l.payerOf("P1"))
+	return l, oldest, copied
+}
+
+func TestTheNewestStepsStayOwedAfterAnUnansweredOneWasRefused(t *testing.T) {
+	t.Parallel()
+	l, _, copied := setBackByACopy(t)
+	l.sap.Reject(refusingPayer("7"))
+	retry := again(copied)
+	retry.Parked = true
+
+	l.mustFail(failure.Rejected, retry)
+
+	require.Equal(t, "0000000008", l.payerOf("P1"))
+}
+
+func TestAnAttemptThatOwesStepsIsNoNewerState(t *testing.T) {
+	t.Parallel()
+	l, oldest, _ := setBackByACopy(t)
+	oldest = copyOf(oldest)
+	oldest.Parked = true
+
+	l.mustPost(oldest)
 
 	require.Equal(t, "0000000008", l.payerOf("P1"))
 }

@@ -30,7 +30,7 @@ func (a *Adapter) Survey(ctx context.Context, survey *limits.Survey) error {
 	if err := state.Refresh(ctx); err != nil {
 		return err
 	}
-	s := &surveyor{adapter: a, rules: a.rules(), survey: survey, seen: map[ledger.Digest]bool{}, amounts: map[uint64]fscd.Amount{}}
+	s := &surveyor{adapter: a, rules: a.rules(), survey: survey, seen: map[ledger.Digest]bool{}, created: map[uint64]fscd.Amount{}, changed: map[uint64]fscd.Amount{}}
 	if a.ledger != nil {
 		s.ledger = a.ledger.Ledger
 	} else {
@@ -74,8 +74,8 @@ type surveyor struct {
 	survey *limits.Survey
 	// seen has the events with an id, whose copies post nothing.
 	seen map[ledger.Digest]bool
-	// amounts has, by a hash of the item, the latest that the backlog gives it.
-	amounts map[uint64]fscd.Amount
+	// created and changed have, by a hash of the item, the amounts that the backlog gives it.
+	created, changed map[uint64]fscd.Amount
 }
 
 // read maps an event, and returns what the ledger has of its items.
@@ -123,14 +123,17 @@ var itemSeed = maphash.MakeSeed()
 // follow adds to an item's history what the backlog has done with it so far.
 func (s *surveyor) follow(item fscd.Row, history *ledger.ItemHistory) {
 	hash := maphash.Comparable(itemSeed, item.Identity())
-	earlier, known := s.amounts[hash]
-	if row := (fscd.Row{{Field: "AMOUNT_TOTAL", Value: earlier.String()}, {Field: "CURR", Value: string(earlier.Currency)}}); known && item.IsChange() {
-		history.Changes = []fscd.Row{row}
-	} else if known {
-		history.Holders = []fscd.Row{row}
+	latest := func(amounts map[uint64]fscd.Amount, recorded []fscd.Row) []fscd.Row {
+		if amount, known := amounts[hash]; known {
+			return []fscd.Row{{{Field: "AMOUNT_TOTAL", Value: amount.String()}, {Field: "CURR", Value: string(amount.Currency)}}}
+		}
+		return recorded
 	}
-	// A creation that FS-CD has already leaves the item as it is.
-	if amount, has := firstAmount([]fscd.Row{item}); has && (item.IsChange() || len(history.Holders) == 0) {
-		s.amounts[hash] = amount
+	history.Holders, history.Changes = latest(s.created, history.Holders), latest(s.changed, history.Changes)
+	switch amount, has := firstAmount([]fscd.Row{item}); {
+	case has && item.IsChange():
+		s.changed[hash] = amount
+	case has && len(history.Holders) == 0: // otherwise it is a duplicate
+		s.created[hash] = amount
 	}
 }

@@ -28,12 +28,17 @@ func change(paid input.Line, euros int) input.Line {
 	return paid
 }
 
+func underAnotherID(paid input.Line) input.Line {
+	paid.Event = bytes.Replace(paid.Event, []byte(`"id":"`), []byte(`"id":"another `), 1)
+	return paid
+}
+
 func TestABacklogsChangesCountByTheirDifferenceToItsEarlierEvents(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, kafkatest.Embedded(t))
 	s.allowChanges()
 	paid := payment("A", 1, 5000)
-	s.PublishLines(paid, change(paid, 4000), change(paid, 4100))
+	s.PublishLines(paid, change(paid, 4000), change(paid, 4100), underAnotherID(paid))
 	s.Run()
 	s.awaitStop(1)
 
@@ -46,7 +51,7 @@ func TestABacklogsChangesCountByTheirDifferenceToItsEarlierEvents(t *testing.T) 
 func TestARefusedCopyOfAPostedEventHoldsAnUnknownAmount(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, kafkatest.Embedded(t))
-	s.Run()
+	adapter := s.Run()
 	s.PublishLines(payment("A", 1, 100))
 	s.AwaitIdle()
 	s.FSCD.Reject(fscdtest.Rejection{Objects: true, Match: fscdtest.Where("INSOBJECT", "A-P")})
@@ -58,6 +63,12 @@ func TestARefusedCopyOfAPostedEventHoldsAnUnknownAmount(t *testing.T) {
 
 	s.AwaitHeld(fscd.UnknownAmounts(1))
 	assert.NotContains(t, s.MustCall("postings", "totals", "--held"), "100.00")
+
+	adapter.Stop()
+	s.EditMapping("${-details.amount}", "${-details.missing}")
+	s.Run()
+	assert.Contains(t, s.Call("dlq", "replay", "--all", "--yes").Stdout, "1 failed again")
+	s.AwaitHeld(fscd.UnknownAmounts(1))
 }
 
 func TestTotalsCountARepostedChangeOfAnItemThatWasCreatedAnew(t *testing.T) {
@@ -69,8 +80,7 @@ func TestTotalsCountARepostedChangeOfAnItemThatWasCreatedAnew(t *testing.T) {
 	s.PublishLines(paid, change(paid, 80))
 	s.AwaitIdle()
 	s.FSCD.Restore(fscdtest.Mark{})
-	paid.Event = bytes.Replace(paid.Event, []byte(`"A-1"`), []byte(`"another id"`), 1)
-	s.PublishLines(paid)
+	s.PublishLines(underAnotherID(paid))
 	s.AwaitIdle()
 
 	s.MustCall("repost", "--from", "1h", "--reason", "restore", "--yes")

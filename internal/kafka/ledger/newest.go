@@ -227,9 +227,13 @@ func (t *target) newerWrites(places *placeCache) (rows []fscd.Row, unsure bool) 
 // hasEnough reports whether the search can end.
 func (t *target) hasEnough(places *placeCache) bool {
 	t.trustsRepeats = false
-	left := slices.DeleteFunc(t.newerEntries(), func(entry *Entry) bool { return entry == nil || !entry.hasLeft() })
-	if t.covered(places) || len(left) >= mostNewer {
+	if t.covered(places) {
 		return true
+	}
+	if t.subject == "" {
+		if written, _ := t.newerWrites(places); len(written) >= mostNewer {
+			return true
+		}
 	}
 	// In a long repost each event would otherwise read the repeats of all before it.
 	t.trustsRepeats = t.more && t.limit >= mostNewer && t.update.Entry.repeatsPosted()

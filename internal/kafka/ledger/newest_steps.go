@@ -11,7 +11,7 @@ import (
 // newestSteps returns the steps that the latest of the newer events has sent on the target's subject.
 func (t *target) newestSteps() (steps []Step, unsure bool) {
 	for n, entry := range slices.Backward(t.newerEntries()) {
-		if entry == nil {
+		if entry == nil || entry.stillOwes() {
 			continue
 		}
 		isOlder := !t.isNewer(entry)
@@ -171,6 +171,7 @@ func (e *Entry) TakenStepsAreDone() bool {
 
 // RestoreSteps undoes BringUpToDate, given what NewSteps was. The event's own steps keep their fates.
 func (e *Entry) RestoreSteps(own []fscd.Step) {
+	e.Owes = len(e.OwedSteps()) > 0
 	restored := NewSteps(own)
 	for _, step := range e.Steps {
 		if step.own > 0 {
@@ -199,5 +200,9 @@ func (e *Entry) OwedSteps() (owed []*Step) {
 
 // NoteOwed carries on that the event's last attempt may have ended between an old state and the newest.
 func (e *Entry) NoteOwed(last *Entry) {
-	e.Owes = len(last.OwedSteps()) > 0 || last.Outcome == Sending && slices.ContainsFunc(last.Steps, func(step Step) bool { return step.Taken })
+	cutOff := last.Outcome == Sending && slices.ContainsFunc(last.Steps, func(step Step) bool { return step.Taken })
+	e.Owes = cutOff || last.stillOwes() || len(last.OwedSteps()) > 0
 }
+
+// stillOwes tells of owed steps also once RestoreSteps has taken them out.
+func (e *Entry) stillOwes() bool { return e.Owes && e.Outcome == Stopped }

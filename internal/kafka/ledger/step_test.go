@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -168,4 +169,18 @@ func TestAnOldPaymentIsWithdrawnIfANewerStateCameAfterItWasBroughtUpToDate(t *te
 
 		assert.Equal(t, withdrawn, race.Rival != "")
 	}
+}
+
+func TestRefusedAttemptsDoNotEndTheSearchForTheNewestState(t *testing.T) {
+	t.Parallel()
+	old := targetsOf(&Update{Entry: entryOf(1, "account=A")})[0]
+	for n := range Stamp(2 * mostNewer) {
+		refused := entryOf(3+n, "account=C")
+		refused.Outcome, refused.Steps[0].Fate = Refused, NotStored
+		old.found = append(old.found, refused)
+	}
+
+	assert.False(t, old.hasEnough(new(placeCache)))
+	old.found = slices.Insert(old.found, 0, entryOf(2, "account=B"))
+	assert.True(t, old.hasEnough(new(placeCache)))
 }
