@@ -117,11 +117,7 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 	if last != nil && last.Outcome != ledger.Posted {
 		entry.NoteConfirmed(last)
 	}
-	if e.repeat {
-		for i := range entry.Steps {
-			entry.Steps[i].Taken = last.Steps[i].Taken
-		}
-	}
+	e.markTaken(entry)
 	if err := keepPayments(entry, last); err != nil {
 		return nil, err
 	}
@@ -142,6 +138,13 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 		return entry, cmp.Or(keepIdentities(entry, last), unapproved)
 	}
 	return entry, cmp.Or(keepNotedIdentities(entry, e.Memo), unapproved)
+}
+
+// markTaken keeps the steps that a repeat's original took from passing for the event's own.
+func (e *event) markTaken(entry *ledger.Entry) {
+	for i := 0; e.repeat && i < len(entry.Steps); i++ {
+		entry.Steps[i].Taken = e.past.Last.Steps[i].Taken
+	}
 }
 
 const notAsApproved = "not-as-approved"

@@ -221,6 +221,7 @@ func (a *Adapter) addAnswers(batch *ledger.Batch, j *job) {
 		}
 		if e.update.TookUnsureSteps && !entry.TakenStepsAreDone() {
 			entry.RestoreSteps(e.posting.Steps)
+			e.markTaken(entry)
 		}
 		_ = batch.Add(entry) // it refuses only what has no answer
 		e.report(entry)

@@ -35,25 +35,30 @@ func TestAnOlderKeysErasedRepeatTakesNothingFromANewerEvent(t *testing.T) {
 
 func TestAnInterruptedRepeatIsNoNewerState(t *testing.T) {
 	t.Parallel()
-	l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
-	oldest := ofKey("K0", l.editing("0", paidBy("6")))
-	l.mustPost(oldest)
-	first, _ := postedByTwoKeys(l)
-	l.crash(1, false, ofKey("K3", l.editing("3", paidBy("8"))))
-	// It takes the unanswered event's fields, and so is recorded with its own again.
-	ctx, stop := context.WithCancel(t.Context())
-	defer stop()
-	l.sap.OnCall(func(fscdtest.Call) fscdtest.Fault {
-		stop()
-		return fscdtest.Fault{Drop: true}
-	})
-	done, _ := stream.Deliver(ctx, l, []*stream.Event{copyOf(first)})
-	require.Zero(t, done)
-	l.sap.OnCall(nil)
+	for _, wasPosted := range []bool{true, false} {
+		l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+		oldest, first := ofKey("K0", l.editing("0", paidBy("6"))), ofKey("K1", l.editing("1", paidBy("7")))
+		if l.mustPost(oldest); wasPosted {
+			l.mustPost(first)
+		} else {
+			l.crash(2, false, first)
+		}
+		l.mustPost(ofKey("K2", l.editing("2", paidBy("8"))))
+		l.crash(1, false, ofKey("K3", l.editing("3", paidBy("8"))))
+		// It takes the unanswered event's fields, and so is recorded with its own again.
+		ctx, stop := context.WithCancel(t.Context())
+		l.sap.OnCall(func(fscdtest.Call) fscdtest.Fault {
+			stop()
+			return fscdtest.Fault{Drop: true}
+		})
+		done, _ := stream.Deliver(ctx, l, []*stream.Event{again(first)})
+		require.Zero(t, done)
+		l.sap.OnCall(nil)
 
-	l.mustPost(copyOf(oldest))
+		l.mustPost(copyOf(oldest))
 
-	require.Equal(t, "0000000008", l.payerOf("P1"))
+		require.Equal(t, "0000000008", l.payerOf("P1"), "posted before: %t", wasPosted)
+	}
 }
 
 // setBackByACopy posts payments with the payers 6, 7 and 8. A copy of the second then fails on a fourth event's unanswered step, and leaves 7.
@@ -90,4 +95,19 @@ func TestAnAttemptThatOwesStepsIsNoNewerState(t *testing.T) {
 	l.mustPost(oldest)
 
 	require.Equal(t, "0000000008", l.payerOf("P1"))
+}
+
+func TestATakenStepStaysAnotherEventsWhenItsAttemptIsPutBack(t *testing.T) {
+	t.Parallel()
+	l := startClaims(t, withTimeout(time.Second))
+	first := l.claim("C1", "1", "7")
+	l.mustPost(first, l.claim("C1", "2", "8"), copyOf(first))
+	l.crash(2, false, l.claim("C1", "3", "9"))
+	l.sap.Reject(refusingPayer("9"))
+
+	l.mustFail(failure.Rejected, copyOf(first))
+
+	entries := l.entries()
+	steps := entries[len(entries)-1].Steps
+	require.True(t, steps[len(steps)-1].Taken)
 }

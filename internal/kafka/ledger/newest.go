@@ -267,8 +267,10 @@ func (t *target) countsUnsure(n int) bool {
 	triedAgain := func(later *Entry) bool {
 		return later.Event.First == t.found[n].Event.First && later.Outcome != Stopped
 	}
-	// A posted event's repeat has no state that other entries lack, and after a failure it may show its old rows again.
-	return t.update.WithUnsure && !t.found[n].repeatsPosted() && !slices.ContainsFunc(t.found[n+1:], triedAgain)
+	// Such a repeat has no state that other entries lack, and may show its old rows in place of those that it sent.
+	entry := t.found[n]
+	addsNothing := entry.repeatsPosted() || t.subject == "" && entry.Repeat && entry.Outcome == Stopped
+	return t.update.WithUnsure && !addsNothing && !slices.ContainsFunc(t.found[n+1:], triedAgain)
 }
 
 func (e *Event) sameKey(other *Event) bool {

@@ -171,7 +171,8 @@ func (e *Entry) TakenStepsAreDone() bool {
 
 // RestoreSteps undoes BringUpToDate, given what NewSteps was. The event's own steps keep their fates.
 func (e *Entry) RestoreSteps(own []fscd.Step) {
-	e.Owes = len(e.OwedSteps()) > 0
+	// A taken step that SAP has goes too, so the event's own older one would pass for the subject's last write.
+	e.Owes = len(e.OwedSteps()) > 0 || slices.ContainsFunc(e.Steps, func(step Step) bool { return step.own == 0 && step.Fate.InFSCD() })
 	restored := NewSteps(own)
 	for _, step := range e.Steps {
 		if step.own > 0 {
