@@ -223,3 +223,13 @@ func TestAPaymentWithNoAnswerHoldsTheStateThatItReliesOn(t *testing.T) {
 	require.Equal(t, "0000000008", l.payerOf("P1"))
 	require.True(t, writes[len(writes)-1].At.After(began.Add(2*timeout)), "SAP may execute the payment for one more time-out")
 }
+
+func TestAnEventThatPaysNothingWaitsForAPaymentThatReliesOnItsSubject(t *testing.T) {
+	t.Parallel()
+	l := startPreparedPayments(t)
+	other := l.secondInstance(withSteps(t, "0100"))
+
+	l.whileItPays(l.claim("C1", "1", "7"), func() { other.mustWait(l.claim("C2", "2", "8")) })
+
+	require.Equal(t, "7", l.paidTo()["7"])
+}

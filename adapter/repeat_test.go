@@ -168,8 +168,8 @@ func TestHundredsOfOlderCopiesDoNotHideTheNewestState(t *testing.T) {
 				d := changeTo(fmt.Sprint(n + 1))
 				d.Payer = fmt.Sprint(n + 1)
 				events = append(events, l.editing(fmt.Sprint(n), d))
+				l.mustPost(events[n])
 			}
-			l.mustPost(events...)
 
 			for _, e := range events[:300] {
 				l.mustPost(copyOf(e))

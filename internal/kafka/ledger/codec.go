@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -150,6 +151,9 @@ func laneHash(event *Event) hash {
 	return hash(xxh3.HashString("lane "+event.Topic+" "+string(event.Key))) &^ 1
 }
 
+// reliedHash finds the attempts in which a payment relies on a subject.
+func reliedHash(subject uint64) hash { return hash(subject>>32) &^ 1 }
+
 func (s *Step) hash() hash { return hash(s.subjectID()) &^ 1 }
 
 // itemHash leaves the partner out, so that an item is also found under another one.
@@ -176,6 +180,9 @@ func (e *Entry) summary() summary {
 	}
 	if len(e.Steps) > 0 {
 		s.hashes = append(s.hashes, laneHash(&e.Event))
+		for _, subject := range slices.Sorted(maps.Keys(e.reliedOn())) {
+			s.hashes = append(s.hashes, reliedHash(subject))
+		}
 	}
 	for _, step := range e.Steps {
 		if h := step.hash(); !slices.Contains(s.hashes, h) {

@@ -13,19 +13,28 @@ const longestAttempt = 7 * 24 * time.Hour
 
 // JudgeSubjects is the part of Judge that sets Rival. It can also be asked before an attempt is in the ledger.
 func (l *Ledger) JudgeSubjects(ctx context.Context, races []*Race, lateWrites time.Duration) error {
+	type writer struct {
+		subject string
+		relies  bool
+	}
 	var subjects []*sharedSubject
 	var searches []*search
-	byName, now := map[string]*sharedSubject{}, time.Now()
+	byWriter, now := map[writer]*sharedSubject{}, time.Now()
 	for _, r := range races {
+		relied := r.Attempt.reliedOn()
 		for _, step := range r.Attempt.Steps {
 			if step.paysOnce() {
 				continue
 			}
-			s := byName[step.Subject]
+			by := writer{step.Subject, relied[step.subjectID()]}
+			s := byWriter[by]
 			if s == nil {
 				s = &sharedSubject{name: step.Subject, states: map[*Entry]subjectStates{}}
 				s.search = search{hash: step.hash(), since: now.Add(-longestAttempt), limit: mostNewer, recent: true}
-				byName[s.name], subjects, searches = s, append(subjects, s), append(searches, &s.search)
+				if !by.relies {
+					s.hash = reliedHash(step.subjectID()) // so that a subject on which no payment relies takes no call
+				}
+				byWriter[by], subjects, searches = s, append(subjects, s), append(searches, &s.search)
 			}
 			if len(s.races) == 0 || s.races[len(s.races)-1] != r {
 				s.races = append(s.races, r)
@@ -94,7 +103,7 @@ func (s *sharedSubject) judge(r *Race, mayStillWrite func(*Entry) bool) {
 	var rival *Entry
 	if i := slices.IndexFunc(s.found, func(other *Entry) bool { return mayStillWrite(other) && s.cross(r.Attempt, other) }); i >= 0 {
 		rival = s.found[i]
-	} else if r.Update != nil {
+	} else if r.Update != nil && s.statesOf(r.Attempt).prepares {
 		// A newer event may have been answered since the attempt was brought up to date.
 		t := target{search: s.search, update: r.Update, subject: s.name}
 		if newest, _ := t.newestSteps(); len(newest) > 0 {
@@ -125,16 +134,26 @@ func (s *sharedSubject) statesOf(entry *Entry) subjectStates {
 		return states
 	}
 	var calls strings.Builder
-	paying := entry.Posting().PayingSteps()
-	for i, step := range entry.Steps {
+	for _, step := range entry.Steps {
 		if step.Subject == s.name && !step.paysOnce() {
 			fmt.Fprintf(&calls, "%q %q", step.Function, step.Parameters)
-			states.count, states.prepares = states.count+1, states.prepares || i < paying-1
+			states.count++
 		}
 	}
-	states.calls = calls.String()
+	states.calls, states.prepares = calls.String(), entry.reliedOn()[subjectID(s.name)]
 	s.states[entry] = states
 	return states
+}
+
+// reliedOn has the subjects, by their ids, of the steps that prepare a payment.
+func (e *Entry) reliedOn() map[uint64]bool {
+	subjects := map[uint64]bool{}
+	for i := range e.Posting().PayingSteps() - 1 {
+		if step := &e.Steps[i]; !step.paysOnce() {
+			subjects[step.subjectID()] = true
+		}
+	}
+	return subjects
 }
 
 // underWay tells unanswered attempts from those that a crash has cut off: their event has gone on or, before the given time, another of their key.
