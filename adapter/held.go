@@ -151,11 +151,12 @@ var errMayBeLost = errors.New("the event was posted before, and FS-CD has its mo
 // isFailedCopy reports whether the event's last attempt, which failed, repeated a posted one without a repost asking for it.
 func (e *event) isFailedCopy() bool {
 	last := e.past.Last
-	return last != nil && last.Event.Partition == e.Partition && last.Event.Offset == e.Position() && e.repeatsPosted(last) &&
+	return last != nil && last.Event.Partition == e.Partition && last.Event.Offset == e.Position() && e.mayBeLost(last) &&
 		(last.Outcome == ledger.Refused || last.Outcome == ledger.Failed)
 }
 
-func (e *event) repeatsPosted(attempt *ledger.Entry) bool {
+// mayBeLost reports whether a failed attempt has money that FS-CD lacks only if it was restored.
+func (e *event) mayBeLost(attempt *ledger.Entry) bool {
 	return attempt.PostedBefore && !e.Recorded && !e.Reread && !attempt.Unconfirmed().Held().IsZero()
 }
 
@@ -183,7 +184,7 @@ func (j *job) noteHeld() {
 	switch sent := j.sending; {
 	case sent != nil && sent.Err != nil && sent.Done < len(sent.Deliveries):
 		failed := sent.Deliveries[sent.Done].Entry
-		if e.Report.Held = new(failed.Unconfirmed().Held()); e.repeatsPosted(failed) {
+		if e.Report.Held = new(failed.Unconfirmed().Held()); e.mayBeLost(failed) {
 			e.Report.Held = new(fscd.UnknownAmounts(1)) // see errMayBeLost
 		}
 	case stopped:

@@ -21,7 +21,7 @@ func Of(entry *ledger.Entry) (*lake.Receipt, error) {
 		Outcome: lake.Outcome{
 			Sighting: sightingOf(entry),
 			Position: lake.Position{Partition: event.Partition, Offset: event.Offset}, Result: string(entry.Outcome), Reason: entry.Reason,
-			EventAt: lake.At(event.Time), Repeat: entry.Repeat && entry.PostedBefore, Erased: !entry.Erased.IsZero(),
+			EventAt: lake.At(event.Time), Repeat: entry.RepeatsPosted(), Erased: !entry.Erased.IsZero(),
 		},
 		Late: event.Late, Mapping: entry.Mapping, Entry: entry.ID,
 	}

@@ -8,7 +8,7 @@ import (
 // Postings returns the items and changes that an entry knows to be in FS-CD, with only their accounting fields.
 // An attempt that failed may have some. A repeat of a posted event has none, since the earlier entry told of them.
 func Postings(entry *ledger.Entry) []lake.Posting {
-	if entry.Repeat && entry.PostedBefore {
+	if entry.RepeatsPosted() {
 		return nil
 	}
 	var postings []lake.Posting

@@ -172,6 +172,9 @@ func (e *Entry) IsAttempt() bool {
 // EverPosted reports whether this attempt or an earlier one of the event had the outcome Posted.
 func (e *Entry) EverPosted() bool { return e.Outcome == Posted || e.PostedBefore }
 
+// RepeatsPosted is true of a copy or repost of a posted event. At most it brings back what a restore took from SAP.
+func (e *Entry) RepeatsPosted() bool { return e.Repeat && e.PostedBefore }
+
 // Posting returns the attempt's rows and steps.
 func (e *Entry) Posting() fscd.Posting {
 	return fscd.Posting{Objects: e.Objects, Items: e.Items, Steps: e.Calls()}

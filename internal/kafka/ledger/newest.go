@@ -131,13 +131,11 @@ type target struct {
 // other event has only waited, and each of a key's long queue would read the entries of all before it.
 func (u *Update) searchSince(h hash, since time.Time) search {
 	s := search{hash: h, since: since, limit: 4}
-	if !u.Entry.repeatsPosted() && !u.Entry.Event.Late {
+	if !u.Entry.RepeatsPosted() && !u.Entry.Event.Late {
 		s.most = mostNewer
 	}
 	return s
 }
-
-func (e *Entry) repeatsPosted() bool { return e.Repeat && e.PostedBefore }
 
 func targetsOf(update *Update) (targets []*target) {
 	entry := update.Entry
@@ -236,7 +234,7 @@ func (t *target) hasEnough(places *placeCache) bool {
 		}
 	}
 	// In a long repost each event would otherwise read the repeats of all before it.
-	t.trustsRepeats = t.more && t.limit >= mostNewer && t.update.Entry.repeatsPosted()
+	t.trustsRepeats = t.more && t.limit >= mostNewer && t.update.Entry.RepeatsPosted()
 	return t.trustsRepeats && t.covered(places)
 }
 
@@ -247,7 +245,7 @@ func (t *target) newerEntries() []*Entry {
 		posted := entry.Outcome == Posted
 		// Those before the event's own last posting may know nothing of it.
 		trusted = trusted && (!posted || entry.Event.First != t.update.Entry.Event.First)
-		if standsIn := trusted && posted && entry.repeatsPosted() && !entry.IsErased(); !standsIn && !t.isNewer(entry) {
+		if standsIn := trusted && posted && entry.RepeatsPosted() && !entry.IsErased(); !standsIn && !t.isNewer(entry) {
 			entries[n] = nil
 		}
 	}
@@ -269,7 +267,7 @@ func (t *target) countsUnsure(n int) bool {
 	}
 	// Such a repeat has no state that other entries lack, and may show its old rows in place of those that it sent.
 	entry := t.found[n]
-	addsNothing := entry.repeatsPosted() || t.subject == "" && entry.Repeat && entry.Outcome == Stopped
+	addsNothing := entry.RepeatsPosted() || t.subject == "" && entry.Repeat && entry.Outcome == Stopped
 	return t.update.WithUnsure && !addsNothing && !slices.ContainsFunc(t.found[n+1:], triedAgain)
 }
 

@@ -44,7 +44,7 @@ func count(ctx context.Context, reader ledger.Reader, query ledger.Query, visit 
 	}
 	c := &counter{reader: reader, fields: query.Fields, visit: visit, seen: newSeen(records), doubtful: map[fscd.Identity][]sighting{}}
 	err = reader.Attempts(ctx, query, func(attempt ledger.Attempt) error {
-		if !repeatsPosted(attempt.Entry) {
+		if !attempt.RepeatsPosted() {
 			show(attempt)
 		}
 		return c.take(ctx, attempt)

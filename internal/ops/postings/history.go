@@ -7,12 +7,9 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/ledger"
 )
 
-// repeatsPosted is true of a copy or repost of a posted event. At most it brings back what a restore took from SAP.
-func repeatsPosted(entry *ledger.Entry) bool { return entry.Repeat && entry.PostedBefore }
-
 // mayBook is false of a row that cannot have made a difference. A repeated change may follow an item that another event has created anew.
 func mayBook(w ledger.Write) bool {
-	if repeatsPosted(w.Attempt.Entry) {
+	if w.Attempt.RepeatsPosted() {
 		return w.Row.IsChange() && w.Result.Fate == ledger.Stored
 	}
 	return w.Result.Fate != ledger.NotStored
@@ -49,7 +46,7 @@ func bookingsOf(writes []ledger.Write) (bookings []*Booking) {
 	for i, write := range writes {
 		after := write.Row
 		switch {
-		case repeatsPosted(write.Attempt.Entry) && !createdAnew:
+		case write.Attempt.RepeatsPosted() && !createdAnew:
 			continue
 		case write.Row.IsChange():
 			after = item.Overlay(write.Row)
