@@ -130,6 +130,9 @@ func (a *Adapter) addAttempts(batch *ledger.Batch, jobs, answered []*job) ([]*jo
 	if err := a.compareWithLedger(jobs); err != nil {
 		return jobs, err
 	}
+	if err := a.noteItemsBefore(jobs); err != nil {
+		return jobs, err
+	}
 	if err := a.keepWaiting(jobs); err != nil {
 		return jobs, err
 	}

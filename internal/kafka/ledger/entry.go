@@ -219,6 +219,8 @@ type Result struct {
 	Confirmed bool `json:"confirmed,omitzero"`
 	// Reused says that another event of the key may have sent the identity before. See NoteReused.
 	Reused bool `json:"reused,omitzero"`
+	// Before is, for a change, the item as the ledger had it. So its difference is still known once older entries have expired.
+	Before fscd.Row `json:"before,omitempty"`
 }
 
 // Fate returns what the attempt did with the item at index i.

@@ -36,6 +36,10 @@ func (e *Entry) erased(now time.Time) *Entry {
 			kept.noteErased(item)
 		}
 	}
+	kept.Results = slices.Clone(e.Results)
+	for i, result := range e.Results {
+		kept.Results[i].Before = result.Before.Accounting()
+	}
 	for _, step := range e.Steps {
 		step.SubjectHash, step.Subject, step.Parameters = step.subjectID(), "", fscd.Parameters{}
 		kept.Steps = append(kept.Steps, step)
