@@ -44,6 +44,6 @@ func TestAGrantStaysUsedUpWhenItsLimitsPeriodChanges(t *testing.T) {
 
 	s.PublishLines(payments("B", 6, 1000)...)
 
-	s.awaitStop(1)
+	assert.Equal(t, "1000.00", s.awaitStop(1).Used, "the grant paid for the rest")
 	assert.EqualValues(t, 6000, s.paid())
 }

@@ -139,6 +139,7 @@ func (k *Keeper) claim(ctx context.Context, lanes []*Lane) (bool, error) {
 		for _, part := range drawn[i] {
 			its.Slots = addSlot(its.Slots, part)
 		}
+		its.addTally(r.Limit, rooms[i], drawn[i], now)
 		if next[r.counter()] = its; its.Spare > 0 && r.slotEnd(now).Before(until) {
 			until = r.slotEnd(now)
 		}

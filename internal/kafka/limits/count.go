@@ -22,6 +22,9 @@ type count struct {
 	Slots []slot `json:"slots"`
 	// Spare is in the slots already, and is for items that the instance has yet to record.
 	Spare int64 `json:"spare,omitempty"`
+	// Limit is set with the first of the Tallies.
+	Limit   Limit   `json:"limit,omitzero"`
+	Tallies []tally `json:"tallies,omitempty"`
 }
 
 // counts is an instance's document, by Limit.counter.
@@ -29,7 +32,7 @@ type counts map[string]count
 
 func (c counts) expired(now time.Time) bool {
 	for _, its := range c {
-		if slices.ContainsFunc(its.Slots, func(s slot) bool { return s.Expires > now.UnixMilli() }) {
+		if slices.ContainsFunc(its.Slots, func(s slot) bool { return s.Expires > now.UnixMilli() }) || len(settledTallies(its.Tallies, now)) > 0 {
 			return false
 		}
 	}
@@ -46,8 +49,10 @@ func (l Limit) slotAt(at time.Time, used int64) slot {
 	return slot{Expires: l.slotEnd(at).Add(l.Per).UnixMilli(), Used: used}
 }
 
+func (s slot) isWith(other slot) bool { return s.Expires == other.Expires && s.Grant == other.Grant }
+
 func addSlot(slots []slot, added slot) []slot {
-	i := slices.IndexFunc(slots, func(s slot) bool { return s.Expires == added.Expires && s.Grant == added.Grant })
+	i := slices.IndexFunc(slots, added.isWith)
 	if i < 0 {
 		return append(slots, added)
 	}
@@ -63,7 +68,8 @@ func (c count) settled(now time.Time) count {
 		back := min(spare, slots[i].Used)
 		slots[i].Used, spare = slots[i].Used-back, spare-back
 	}
-	return count{Slots: slices.DeleteFunc(slots, func(s slot) bool { return s.Used == 0 || s.Expires <= now.UnixMilli() })}
+	slots = slices.DeleteFunc(slots, func(s slot) bool { return s.Used == 0 || s.Expires <= now.UnixMilli() })
+	return count{Slots: slots, Limit: c.Limit, Tallies: settledTallies(c.Tallies, now)}
 }
 
 // pot is room that items can be counted against: a grant, or else the limit's own.

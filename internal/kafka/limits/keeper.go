@@ -85,21 +85,27 @@ func (k *Keeper) Open(ctx context.Context, client sarama.Client, state *groupsta
 	if err != nil {
 		return err
 	}
-	for _, old := range published {
-		if !slices.ContainsFunc(k.limits, func(l Limit) bool { return l.Name == old.Name }) {
-			if err := k.publish(ctx, old.Name, nil, "the limit "+old.String()+" is removed"); err != nil {
-				return err
-			}
-		}
+	// Read with the rules, these have no slots of a life that another instance has only just begun.
+	instances, err := groupstate.All[counts](state, countPrefix)
+	if err != nil {
+		return err
 	}
+	removed := slices.DeleteFunc(slices.Clone(published), func(old rule) bool {
+		return slices.ContainsFunc(k.limits, func(l Limit) bool { return l.Name == old.Name })
+	})
 	for _, limit := range k.limits {
 		i := slices.IndexFunc(published, func(old rule) bool { return old.counter() == limit.counter() })
 		var next rule
 		if i >= 0 {
 			next = published[i]
 			next.Limit = limit
-		} else if next, err = k.newRule(ctx, limit, past); err != nil {
-			return err
+		} else {
+			k.log.Info("reading the ledger for what a new limit has to count", zap.String("limit", limit.Name))
+			now := k.now().UTC()
+			next = rule{Limit: limit, Since: now, Former: formerNames(limit, published, removed, now)}
+			if err := next.readBefore(ctx, past, instances); err != nil {
+				return err
+			}
 		}
 		if i < 0 || published[i].Limit != limit {
 			if err := k.publish(ctx, limit.Name, &next, "the limit "+limit.String()+" is in force for "+cmp.Or(limit.Topic, "all topics")); err != nil {
@@ -108,18 +114,13 @@ func (k *Keeper) Open(ctx context.Context, client sarama.Client, state *groupsta
 		}
 		k.rules = append(k.rules, next)
 	}
-	return k.refresh(ctx)
-}
-
-func (k *Keeper) newRule(ctx context.Context, limit Limit, past Past) (rule, error) {
-	k.log.Info("reading the ledger for what a new limit has to count", zap.String("limit", limit.Name))
-	next := rule{Limit: limit, Since: k.now().UTC()}
-	err := past(ctx, next.Since.Add(-limit.Per), next.Since, func(topic string, at time.Time, charge Charge) {
-		if cost := limit.Cost(topic, charge); cost > 0 {
-			next.Before = addSlot(next.Before, limit.slotAt(at, cost))
+	// These go last, so that a start which fails halfway still finds the rule of a renamed limit.
+	for _, old := range removed {
+		if err := k.publish(ctx, old.Name, nil, "the limit "+old.String()+" is removed"); err != nil {
+			return err
 		}
-	})
-	return next, err
+	}
+	return k.refresh(ctx)
 }
 
 // publish stores a rule, or with nil deletes it. The history goes first, so that a crash loses no line.

@@ -131,9 +131,11 @@ func (l Limit) counter() string {
 type rule struct {
 	Limit
 
-	// Since is when they began to count, and Before what the ledger had by then.
+	// Since is when they began to count, and Before what the ledger had by then that no grant paid for.
 	Since  time.Time `json:"since"`
 	Before []slot    `json:"before,omitempty"`
+	// Former has the limit's earlier names, and until when it had each.
+	Former map[string]time.Time `json:"former,omitempty"`
 }
 
 // costSince is Cost for a limit that began to count at the given time.

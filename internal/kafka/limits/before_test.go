@@ -1,0 +1,209 @@
+package limits
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fscd-adapter/fscd-adapter/test/kafkatest"
+)
+
+// books is a group whose ledger has what the test posts.
+type books struct {
+	*group
+
+	postings []posting
+}
+
+type posting struct {
+	topic string
+	at    time.Time
+	minor int64
+}
+
+func newBooks(t *testing.T) *books {
+	b := &books{group: newGroup(t, kafkatest.Embedded(t))}
+	b.past = func(_ context.Context, from, to time.Time, visit func(string, time.Time, Charge)) error {
+		for _, p := range b.postings {
+			if !p.at.Before(from) && p.at.Before(to) {
+				visit(p.topic, p.at, cents(p.minor))
+			}
+		}
+		return nil
+	}
+	return b
+}
+
+// post has each amount admitted and taken by SAP.
+func (b *books) post(k *Keeper, topic string, amounts ...int64) {
+	lane := laneOf(topic, amounts...)
+	require.NoError(b.t, k.Admit(b.t.Context(), []*Lane{lane}))
+	require.Equal(b.t, len(amounts), lane.Admitted)
+	for _, minor := range amounts {
+		b.postings = append(b.postings, posting{topic, b.now(), minor})
+	}
+	b.wait(100 * time.Millisecond)
+}
+
+// standing returns what the first limit has used, and what is left of its grants.
+func (b *books) standing(k *Keeper) []int64 {
+	statuses, err := statusesOf(k.state, k.rules, k.grants, b.now())
+	require.NoError(b.t, err)
+	return []int64{statuses[0].Used, statuses[0].Granted}
+}
+
+func (l Limit) per(period time.Duration) Limit { l.Per = period; return l }
+func (l Limit) on(topic string) Limit          { l.Topic = topic; return l }
+func (l Limit) named(name string) Limit        { l.Name = name; return l }
+
+const day = 24 * time.Hour
+
+func TestWhatAGrantPaidForStaysOutOfAChangedLimit(t *testing.T) {
+	t.Parallel()
+	renamed := payouts.named("claims")
+	for name, starts := range map[string][][]Limit{
+		"period":               {{payouts.per(day)}},
+		"topic":                {{payouts.on("")}},
+		"name":                 {{renamed}},
+		"name and then period": {{renamed}, {renamed.per(day)}},
+		"name twice":           {{renamed}, {payouts.named("third")}},
+		"removed and added":    {{}, {payouts}},
+		"there and back":       {{payouts.per(day)}, {payouts}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := newBooks(t)
+			k := b.start(payouts)
+			b.post(k, "claims", 100)
+			b.grant("hail", 500)
+			b.post(k, "claims", 400, 300)
+			k.Close()
+
+			for _, limits := range starts {
+				k = b.start(limits...)
+			}
+
+			assert.Equal(t, []int64{300, 0}, b.standing(k))
+			assert.EqualValues(t, 700, b.left(k))
+		})
+	}
+}
+
+func TestAGrantThatIsPartlyUsedGoesOnUnderTheChangedLimit(t *testing.T) {
+	t.Parallel()
+	b := newBooks(t)
+	b.grant("hail", 500)
+	b.post(b.start(payouts), "claims", 200)
+
+	k := b.start(payouts.per(day))
+	assert.Equal(t, []int64{0, 300}, b.standing(k))
+	b.post(k, "claims", 350)
+
+	assert.Equal(t, []int64{50, 0}, b.standing(b.start(payouts.per(2*day))))
+}
+
+func TestLapsedGrantsStillPayForTheirPostings(t *testing.T) {
+	t.Parallel()
+	b := newBooks(t)
+	k, other := b.start(payouts), b.start(payouts)
+	for _, night := range []string{"first", "second"} {
+		b.grant(night, 500)
+		b.post(k, "claims", 450)
+		b.wait(3 * time.Hour)
+		b.post(other, "claims", 150)
+		b.wait(2 * day)
+		require.NoError(t, k.keepUp(t.Context(), true))
+	}
+
+	k = b.start(payouts.per(7 * day))
+
+	assert.Equal(t, []int64{200, 0}, b.standing(k))
+	b.wait(3*day + 2*time.Hour)
+	assert.Equal(t, []int64{100, 0}, b.standing(k), "the first night has left the period")
+}
+
+func TestAGrantPaysForNothingInThePeriodIfItWasUsedBefore(t *testing.T) {
+	t.Parallel()
+	b := newBooks(t)
+	b.grant("hail", 500)
+	k := b.start(payouts.per(day))
+	b.post(k, "claims", 400)
+	b.wait(2 * time.Hour)
+	b.post(k, "claims", 700)
+
+	assert.Equal(t, []int64{600, 0}, b.standing(b.start(payouts)))
+}
+
+func TestAGrantPaysOnlyForTheTopicsThatUsedIt(t *testing.T) {
+	t.Parallel()
+	b := newBooks(t)
+	b.grant("hail", 500)
+	k := b.start(payouts.on(""))
+	b.post(k, "policies", 300)
+	b.post(k, "claims", 200)
+	b.wait(time.Second)
+	b.post(k, "policies", 40)
+	b.post(k, "claims", 70)
+
+	assert.Equal(t, []int64{70, 0}, b.standing(b.start(payouts)))
+	assert.Equal(t, []int64{40, 0}, b.standing(b.start(payouts.on("policies"))))
+}
+
+func TestWhatAGrantCountedAndSAPNeverGotPaysForNothingElse(t *testing.T) {
+	t.Parallel()
+	t.Run("refused", func(t *testing.T) {
+		t.Parallel()
+		b := newBooks(t)
+		b.grant("hail", 500)
+		b.ask(b.start(payouts), 500)
+		b.post(b.start(payouts), "claims", 1000)
+
+		assert.Equal(t, []int64{1000, 0}, b.standing(b.start(payouts.per(day))))
+	})
+	t.Run("a spare that is lost in a kill", func(t *testing.T) {
+		t.Parallel()
+		b := newBooks(t)
+		b.grant("hail", 20)
+		killed := b.start(payouts)
+		b.post(killed, "claims", 5)
+		b.post(killed, "claims", 5)
+		b.post(b.start(payouts), "claims", 1000)
+
+		assert.Equal(t, []int64{1000, 0}, b.standing(b.start(payouts.per(day))))
+	})
+}
+
+func TestASpareThatWasGivenBackIsNotHeldAgainstAGrant(t *testing.T) {
+	t.Parallel()
+	b := newBooks(t)
+	b.grant("hail", 500)
+	k := b.start(payouts)
+	b.post(k, "claims", 500)
+	b.post(k, "claims", 5)
+	k.Close()
+
+	assert.Equal(t, []int64{5, 0}, b.standing(b.start(payouts.per(day))))
+}
+
+func TestAGrantPaysForNoOtherLimit(t *testing.T) {
+	t.Parallel()
+	b := newBooks(t)
+	daily := payouts.named("daily").per(day)
+	b.grant("hail", 500)
+	b.post(b.start(payouts), "claims", 500)
+
+	assert.Equal(t, []int64{500, 0}, b.standing(b.start(daily, payouts)), "added beside it")
+	assert.Equal(t, []int64{500, 0}, b.standing(b.start(daily.per(2*day))), "changed while the other is removed")
+}
+
+func TestALimitThatComesBackAtOnceCountsNothingTwice(t *testing.T) {
+	t.Parallel()
+	b := newBooks(t)
+	b.post(b.start(payouts), "claims", 300)
+	b.post(b.start(), "claims", 50)
+
+	assert.EqualValues(t, 650, b.left(b.start(payouts)))
+}
