@@ -2,6 +2,8 @@ package limits
 
 import (
 	"context"
+	"fmt"
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -206,4 +208,45 @@ func TestALimitThatComesBackAtOnceCountsNothingTwice(t *testing.T) {
 	b.post(b.start(), "claims", 50)
 
 	assert.EqualValues(t, 650, b.left(b.start(payouts)))
+}
+
+func TestAChangedLimitCountsAllThatNoGrantPaidFor(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(10) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			b, random, refusals := newBooks(t), rand.New(rand.NewPCG(seed, 1)), seed%2 == 1
+			topics, limit := []string{"claims", "policies", ""}, payouts.on("")
+			limit.Most = 1e6
+			keepers := []*Keeper{b.start(limit), b.start(limit)}
+			var own []posting
+			for step := range 80 {
+				b.wait(2*postingLag + time.Duration(random.Int64N(int64(3*time.Hour))))
+				k, topic, minor := keepers[random.IntN(2)], topics[random.IntN(2)], 1+random.Int64N(300)
+				require.NoError(t, k.keepUp(t.Context(), true))
+				switch n := random.IntN(10); {
+				case n == 0:
+					b.grant(fmt.Sprint(step), 3*minor)
+				case n == 1:
+					limit = limit.on(topics[random.IntN(3)]).per(time.Duration(step+1) * time.Hour)
+					keepers = []*Keeper{b.start(limit), b.start(limit)}
+					var want int64
+					for _, p := range own {
+						if !p.at.Before(b.now().Add(-limit.Per)) {
+							want += limit.Cost(p.topic, cents(p.minor))
+						}
+					}
+					used := b.standing(keepers[0])[0]
+					require.GreaterOrEqual(t, used, want)
+					require.True(t, refusals || used == want, "%d is used, and not %d", used, want)
+				case n == 2 && refusals:
+					b.ask(k, minor)
+				default:
+					granted := b.standing(k)[1]
+					b.post(k, topic, minor)
+					own = append(own, posting{topic, b.postings[len(b.postings)-1].at, minor - granted + b.standing(k)[1]})
+				}
+			}
+		})
+	}
 }
