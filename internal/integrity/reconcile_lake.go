@@ -1,7 +1,10 @@
 package integrity
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"fmt"
 	"time"
 
 	"github.com/fscd-adapter/fscd-adapter/fscd"
@@ -57,6 +60,9 @@ func LakeItems(ctx context.Context, l *lake.Lake, period postings.Period) Items 
 		if err := lake.Read(ctx, l, lake.Receipts, lake.Span{Through: span.Through}, lives.follow); err != nil {
 			return err
 		}
+		if err := lake.Read(ctx, l, lake.Postings, lake.Span{After: span.After, Through: span.Through}, lives.followPosting); err != nil {
+			return err
+		}
 		return lake.Read(ctx, l, lake.Receipts, span, func(row *lake.Receipt) error {
 			if !inPeriod(row.HappenedAt) || row.Repeat {
 				return nil
@@ -68,9 +74,7 @@ func LakeItems(ctx context.Context, l *lake.Lake, period postings.Period) Items 
 					continue
 				}
 				delete(lives, identity) // A witness that was killed stores a receipt again.
-				if life.changed != 0 {
-					item.Amount = life.amount
-				}
+				life.changes.applyTo(&item)
 				if err := visit(postings.Origin{At: row.HappenedAt.Time(), Topic: row.Topic}, rowOf(item)); err != nil {
 					return err
 				}
@@ -100,10 +104,37 @@ type briefReceipt struct {
 	Changes []lake.Change `parquet:"changes,list"`
 }
 
-// itemLife has the times of an item's first receipt and of its latest change, if any, and the amount which that gave it.
+// itemLife has the time of an item's first receipt, and its changes or nil.
 type itemLife struct {
-	first, changed lake.Micros
-	amount         int64
+	first   lake.Micros
+	changes *itemChanges
+}
+
+type itemChanges struct {
+	amount                latest[int64]
+	companyCode, currency latest[string]
+}
+
+// latest is a field's newest value, and when it was written.
+type latest[T any] struct {
+	value T
+	at    lake.Micros
+}
+
+func (l *latest[T]) set(value T, at lake.Micros) {
+	if at >= l.at {
+		l.value, l.at = value, at
+	}
+}
+
+func (c *itemChanges) applyTo(item *lake.Item) {
+	if c == nil {
+		return
+	}
+	if c.amount.at != 0 {
+		item.Amount = c.amount.value
+	}
+	item.CCODE, item.Currency = cmp.Or(c.companyCode.value, item.CCODE), cmp.Or(c.currency.value, item.Currency)
 }
 
 type itemLives map[lake.Fingerprint]itemLife
@@ -129,10 +160,52 @@ func (lives itemLives) follow(row *briefReceipt) error {
 	// The change of a repeat counts too: it was sent with the newest amount.
 	for _, change := range row.Changes {
 		identity := lake.FingerprintOf(change.GPART, change.VTREF, change.POSNR)
-		if life, added := lives[identity]; added && row.HappenedAt >= life.changed {
-			life.changed, life.amount = row.HappenedAt, change.Amount
-			lives[identity] = life
+		if _, added := lives[identity]; added {
+			lives.changesOf(identity).amount.set(change.Amount, row.HappenedAt)
 		}
 	}
 	return nil
+}
+
+// followPosting notes what receipts do not tell: that FS-CD created an item anew, or took a change of an event that then failed.
+func (lives itemLives) followPosting(posting *lake.Posting) error {
+	if !posting.Stored {
+		return nil
+	}
+	var row struct {
+		AKTYP, GPART, VTREF, POSNR, CCODE, CURR string
+
+		Amount string `json:"AMOUNT_TOTAL"`
+	}
+	if err := json.Unmarshal([]byte(posting.Fields), &row); err != nil {
+		return fmt.Errorf("the fields of entry %s of the ledger: %w", posting.Entry, err)
+	}
+	identity, at := lake.FingerprintOf(row.GPART, row.VTREF, row.POSNR), posting.HappenedAt
+	if life, added := lives[identity]; !added || row.AKTYP != fscd.ActionChange && at <= life.first {
+		return nil
+	}
+	changes := lives.changesOf(identity)
+	if row.CCODE != "" {
+		changes.companyCode.set(row.CCODE, at)
+	}
+	if row.CURR != "" {
+		changes.currency.set(row.CURR, at)
+	}
+	if row.Amount != "" {
+		amount, err := lake.ParseAmount(row.Amount)
+		if err != nil {
+			return fmt.Errorf("entry %s of the ledger: amount %w", posting.Entry, err)
+		}
+		changes.amount.set(amount, at)
+	}
+	return nil
+}
+
+func (lives itemLives) changesOf(identity lake.Fingerprint) *itemChanges {
+	life := lives[identity]
+	if life.changes == nil {
+		life.changes = &itemChanges{}
+		lives[identity] = life
+	}
+	return life.changes
 }

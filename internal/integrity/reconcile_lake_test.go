@@ -91,3 +91,26 @@ func TestAReceiptCountsThatAFastClockDatesAfterItsStoring(t *testing.T) {
 	assert.Empty(t, r.items(9, 10))
 	assert.Equal(t, []string{"Jan 10 a 10.00"}, r.items(10, 11))
 }
+
+// storedOn is a row that FS-CD took, which its event's receipt may not tell of.
+func storedOn(day int, fields string) lake.Posting {
+	row := lake.Posting{Stored: true, Fields: fields}
+	row.HappenedAt = lake.At(dayOfYear(day))
+	return row
+}
+
+func TestAnItemCountsAsFSCDLastTookIt(t *testing.T) {
+	t.Parallel()
+	r := newReceipts(t)
+	r.storeOn(1, postedOn(1, "anew", 10), postedOn(1, "duplicate", 20), postedOn(1, "refused event", 30), postedOn(1, "moved", 40))
+	r.storeOn(2, changedOn(2, "anew", 9), changedOn(2, "duplicate", 19))
+	duplicate := storedOn(3, `{"POSNR":"duplicate","AMOUNT_TOTAL":"20.00"}`)
+	duplicate.Stored = false
+	laketest.Round(t, r.lake, lake.Postings, lake.At(dayOfYear(5)), duplicate,
+		storedOn(3, `{"POSNR":"anew","AMOUNT_TOTAL":"11.00"}`),
+		storedOn(3, `{"POSNR":"refused event","AKTYP":"02","AMOUNT_TOTAL":"29.00"}`),
+		storedOn(4, `{"POSNR":"moved","AKTYP":"02","PMEND":"2027-06-30"}`),
+		storedOn(3, `{"POSNR":"moved","AMOUNT_TOTAL":"4100","CURR":"JPY","CCODE":"0200"}`))
+
+	assert.Equal(t, []string{"Jan 1 anew 11.00", "Jan 1 duplicate 19.00", "Jan 1 refused event 29.00", "Jan 1 moved 4100"}, r.items(1, 2))
+}

@@ -27,7 +27,7 @@ func TestSparkRunsTheManualsQueries(t *testing.T) {
 	}
 	late := s.posting("late", "BUDAT=2027-02-01", "AMOUNT_TOTAL=-0.05", "HVORG=0200", "TVORG=0210", "VTREF=C7")
 	s.post(late, s.posting(numbered(0), "AKTYP=02", "AMOUNT_TOTAL=50.00"), s.posting(numbered(0), "AKTYP=02", "AMOUNT_TOTAL=101.00"))
-	s.post(s.posting(numbered(0), "AKTYP=02", "AMOUNT_TOTAL=", "PMEND=2027-06-30"))
+	s.post(s.posting(numbered(0), "AKTYP=02", "AMOUNT_TOTAL=", "PMEND=2027-06-30"), s.posting(numbered(1), "CCODE=0200", "AMOUNT_TOTAL=7.00"))
 	dead, lost := s.posting("dead").Sighting, s.posting("lost").Sighting
 	round(s, lake.Kafka, lake.Record{Sighting: late.Sighting, Kind: lake.KindEvent}, lake.Record{Sighting: dead, Kind: lake.KindEvent}, lake.Record{Sighting: lost, Kind: lake.KindEvent})
 	round(s, lake.Receipts,
@@ -52,7 +52,7 @@ func TestSparkRunsTheManualsQueries(t *testing.T) {
 	want := []string{
 		`[]`, `["['C7']"]`,
 		`["2027 1 0100 0100 0110 EUR 18 18.0000", "2027 2 0100 0200 0210 EUR 1 -0.0500"]`,
-		`["0100 EUR 19 117.9500"]`,
+		`["0100 EUR 18 116.9500", "0200 EUR 1 7.0000"]`,
 		`["ipm.events event-dead dead", "ipm.events event-lost None"]`,
 		`["event-late C7 late -0.0500 EUR"]`,
 	}
