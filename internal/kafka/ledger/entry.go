@@ -219,8 +219,10 @@ type Result struct {
 	Confirmed bool `json:"confirmed,omitzero"`
 	// Reused says that another event of the key may have sent the identity before. See NoteReused.
 	Reused bool `json:"reused,omitzero"`
-	// Before is, for a change, the item as the ledger had it. So its difference is still known once older entries have expired.
-	Before fscd.Row `json:"before,omitempty"`
+	// Before is the item as the ledger had it, so that the row's difference is still known once older entries have expired.
+	// It has the action of a change if the ledger had only changes. Follows is the Stamp of the last attempt that went into it.
+	Before  fscd.Row `json:"before,omitempty"`
+	Follows Stamp    `json:"follows,omitzero"`
 }
 
 // Fate returns what the attempt did with the item at index i.
