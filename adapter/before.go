@@ -2,24 +2,22 @@ package adapter
 
 import (
 	"context"
-	"slices"
 
-	"github.com/fscd-adapter/fscd-adapter/fscd"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/ledger"
 )
 
-// noteItemsBefore records with each change what it changes. Without a change, that takes no call.
+// noteItemsBefore records with each row what the ledger has of its item. For items that are plainly new, that takes no call.
 func (a *Adapter) noteItemsBefore(jobs []*job) error {
-	var changing []*ledger.Entry
+	var attempts []*ledger.Entry
 	for _, j := range jobs {
 		for _, delivery := range j.sending.Deliveries {
-			if slices.ContainsFunc(delivery.Items, fscd.Row.IsChange) {
-				changing = append(changing, delivery.Entry)
+			if delivery.NeedsBefore() {
+				attempts = append(attempts, delivery.Entry)
 			}
 		}
 	}
-	if len(changing) == 0 {
+	if len(attempts) == 0 {
 		return nil
 	}
-	return a.ledger.read(allEnded(jobs), func(ctx context.Context) error { return a.ledger.NoteBefore(ctx, changing) })
+	return a.ledger.read(allEnded(jobs), func(ctx context.Context) error { return a.ledger.NoteBefore(ctx, attempts) })
 }

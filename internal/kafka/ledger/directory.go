@@ -57,14 +57,23 @@ func (e *Entry) terms() []byte {
 	}
 	for _, field := range TermFields {
 		previous := ""
-		for _, item := range e.Items {
-			if value := item.Get(field); value != previous {
-				add(Term{field, value})
-				previous = value
+		for i := range e.Items {
+			if term := e.TermOf(i, field); term.Value != previous {
+				add(term)
+				previous = term.Value
 			}
 		}
 	}
 	return terms
+}
+
+// TermOf returns the term of the item at index i. A change is also found by a value that it leaves alone, since its item's creation may expire.
+func (e *Entry) TermOf(i int, field string) Term {
+	value := e.Items[i].Get(field)
+	if value == "" && i < len(e.Results) {
+		value = e.Results[i].Before.Get(field)
+	}
+	return Term{field, value}
 }
 
 // lookUp is what the checkpoints know of where some entries are. It needs no index in memory, and so reaches as far back as the ledger.

@@ -23,8 +23,8 @@ var someFieldsOptions = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsonte
 		return nil
 	})))
 
-// keeping decodes of each item only the given fields, its identity, its action and its amount, in the
-// order of their names. Other rows are left empty. Nil keeps the whole entry.
+// keeping decodes of each item, and of its Result.Before, only the given fields, its identity, its action and its amount.
+// Other rows are left empty. Nil keeps the whole entry.
 func keeping(fields []string) unmarshaler {
 	if fields == nil {
 		return whole
@@ -34,12 +34,13 @@ func keeping(fields []string) unmarshaler {
 	// No item has what is not a name, and a struct's tag could not hold it.
 	fields = slices.DeleteFunc(slices.Compact(fields), func(field string) bool { return !fscd.IsName(field) })
 	itemsType := reflect.SliceOf(reflect.PointerTo(structOf(fields)))
-	return func(value []byte, entry *Entry) error {
+	return func(value []byte, entry *Entry) (err error) {
 		items := reflect.New(itemsType)
 		withStructs := struct {
 			*Entry
-			Items any `json:"items"`
-		}{entry, items.Interface()}
+			Items   any          `json:"items"`
+			Results []lazyResult `json:"results"`
+		}{Entry: entry, Items: items.Interface()}
 		if err := json.Unmarshal(value, &withStructs, someFieldsOptions); err != nil {
 			return err
 		}
@@ -51,8 +52,31 @@ func keeping(fields []string) unmarshaler {
 			}
 			entry.Items = append(entry.Items, rowOf(item.Elem(), fields))
 		}
-		return nil
+		entry.Results, err = resultsOf(withStructs.Results, fields)
+		return err
 	}
+}
+
+// lazyResult leaves Before to the slower library, since few results have one.
+type lazyResult struct {
+	Result
+
+	Before jsontext.Value `json:"before"`
+}
+
+func resultsOf(lazy []lazyResult, fields []string) ([]Result, error) {
+	results := slices.Grow([]Result(nil), len(lazy))
+	for i := range lazy {
+		if results = append(results, lazy[i].Result); lazy[i].Before == nil {
+			continue
+		}
+		row, err := wholeRow(lazy[i].Before)
+		if err != nil {
+			return nil, err
+		}
+		results[i].Before = slices.DeleteFunc(row, func(cell fscd.Cell) bool { return !slices.Contains(fields, cell.Field) })
+	}
+	return results, nil
 }
 
 // structOf has a pointer for each field, since a change that empties a field differs from one that leaves it alone.

@@ -32,7 +32,7 @@ func variedEntry() kafka.Record {
 			rowWith("GPART", "1", "VTREF", "P1", "POSNR", "1", "OPTXT", "\"a\"\n\\", "AMOUNT_TOTAL", "-120.50", "CURR", "EUR", "/ACME/ZONE", "Süd <\"1\">"),
 			rowWith("GPART", "1", "VTREF", "P1", "POSNR", "2", "AKTYP", fscd.ActionChange, "HVORG", ""),
 		},
-		Results: []Result{{Fate: Stored, Call: "K4"}, {Fate: Duplicate, Earlier: true}},
+		Results: []Result{{Fate: Stored, Call: "K4"}, {Fate: Duplicate, Earlier: true, Before: rowWith("OPTXT", "b", "HVORG", "10"), Follows: 5}},
 		Steps: []Step{{Fate: Stored, SubjectHash: 1 << 63, Step: fscd.Step{Name: "pay", Amount: "5.00", Currency: "EUR", Call: fscd.Call{
 			Function: "Z_PAY", Commit: true, Parameters: fscd.Parameters{
 				Values: map[string]string{"X": "1"}, Structures: map[string]fscd.Row{"S": address}, Tables: map[string][]fscd.Row{"T": {address}},
@@ -48,10 +48,11 @@ var someFields = []string{"HVORG", "/ACME/ZONE", "CURR", `Z"no,name`}
 // cutDown does to a whole entry what keeping(someFields) promises.
 func cutDown(entry *Entry) *Entry {
 	clear(entry.Objects)
+	unwanted := func(cell fscd.Cell) bool {
+		return !slices.Contains([]string{"HVORG", "/ACME/ZONE", "GPART", "VTREF", "POSNR", "AKTYP", "AMOUNT_TOTAL", "CURR"}, cell.Field)
+	}
 	for i, item := range entry.Items {
-		entry.Items[i] = slices.DeleteFunc(item, func(cell fscd.Cell) bool {
-			return !slices.Contains([]string{"HVORG", "/ACME/ZONE", "GPART", "VTREF", "POSNR", "AKTYP", "AMOUNT_TOTAL", "CURR"}, cell.Field)
-		})
+		entry.Items[i], entry.Results[i].Before = slices.DeleteFunc(item, unwanted), slices.DeleteFunc(entry.Results[i].Before, unwanted)
 		slices.SortFunc(entry.Items[i], func(a, b fscd.Cell) int { return strings.Compare(a.Field, b.Field) })
 	}
 	for _, step := range entry.Steps {

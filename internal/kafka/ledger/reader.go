@@ -29,6 +29,11 @@ var skippingRows = json.JoinOptions(jsonOptions,
 
 func withoutRows(value []byte, entry *Entry) error { return json.Unmarshal(value, entry, skippingRows) }
 
+func wholeRow(value []byte) (row fscd.Row, err error) {
+	err = json.Unmarshal(value, &row, jsonOptions)
+	return row, err
+}
+
 func (r Reader) partitions() ([]int32, error) {
 	_, err := kafka.Partitions(r.Client, Topic(r.Group))
 	if errors.Is(err, sarama.ErrUnknownTopicOrPartition) {

@@ -1,6 +1,7 @@
 package postings_test
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -22,6 +23,7 @@ var start = time.Date(2025, 3, 28, 12, 0, 0, 0, time.UTC)
 // books writes a ledger by a clock of its own.
 type books struct {
 	t       *testing.T
+	broker  *kafkatest.Broker
 	reader  ledger.Reader
 	now     time.Time
 	stamp   ledger.Stamp
@@ -36,7 +38,7 @@ func newBooks(t *testing.T, broker *kafkatest.Broker) *books {
 	client, err := kafka.Connect(settings, nil)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = client.Close() })
-	return &books{t: t, reader: ledger.Reader{Client: client, Group: settings.Group}, now: start}
+	return &books{t: t, broker: broker, reader: ledger.Reader{Client: client, Group: settings.Group}, now: start}
 }
 
 func row(pairs ...string) (row fscd.Row) {
@@ -72,6 +74,18 @@ func (b *books) write(entry *ledger.Entry) {
 	b.records = append(b.records, record)
 }
 
+// note gives an attempt what the adapter would find in the entries that are not yet flushed.
+func (b *books) note(entry *ledger.Entry) *ledger.Entry {
+	latest := map[ledger.Stamp]*ledger.Entry{}
+	for _, record := range b.records {
+		earlier, err := ledger.Decode(&record)
+		require.NoError(b.t, err)
+		latest[earlier.Stamp] = earlier
+	}
+	entry.NoteBeforeFrom(slices.SortedFunc(maps.Values(latest), func(a, b *ledger.Entry) int { return cmp.Compare(a.Stamp, b.Stamp) }))
+	return entry
+}
+
 func (b *books) answer(entry *ledger.Entry, outcome ledger.Outcome, fates ...ledger.Fate) *ledger.Entry {
 	for i, fate := range fates {
 		entry.Results[i].Fate = fate
@@ -97,7 +111,7 @@ func (b *books) erase(key string, compacted bool) {
 	for _, id := range slices.Sorted(maps.Keys(latest)) {
 		entry := latest[id]
 		for i := range entry.Items {
-			entry.Items[i] = entry.Items[i].Accounting()
+			entry.Items[i], entry.Results[i].Before = entry.Items[i].Accounting(), entry.Results[i].Before.Accounting()
 		}
 		entry.Erased = b.now
 		b.write(entry)

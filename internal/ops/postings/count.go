@@ -12,15 +12,7 @@ import (
 
 // Booking is a row that made a difference in FS-CD or, if its Result is ledger.Unsure, may have.
 // It belongs to the time at which FS-CD first confirmed it, so a period's bookings do not change once it is over.
-type Booking struct {
-	ledger.Write
-
-	// Before and After are the item. Before is nil for a new one. Of an item that
-	// was created without the ledger, they have only what its changes have set.
-	Before, After fscd.Row
-	// Found says that FS-CD had the item already, and the ledger has no earlier attempt that explains it.
-	Found bool
-}
+type Booking ledger.Effect
 
 // Unsure reports whether the row was sent and FS-CD has never said what became of it.
 func (b *Booking) Unsure() bool { return b.Result.Fate == ledger.Unsure }
@@ -82,11 +74,11 @@ func (s sighting) is(attempt ledger.Attempt) bool {
 func (c *counter) take(ctx context.Context, attempt ledger.Attempt) error {
 	for i, row := range attempt.Items {
 		write, erased := attempt.Write(i), !attempt.Erased.IsZero()
-		if !mayBook(write) {
+		if !write.MayHaveEffect() {
 			continue
 		}
 		// After a restore of SAP, a new event of any key can create an item again. Erased entries are out of order.
-		if identity := row.Identity(); c.seen.add(identity) || erased || write.Result.Reused || !plainlyNew(write) {
+		if identity := row.Identity(); c.seen.add(identity) || erased || write.Result.Reused || !write.IsPlainlyNew() {
 			c.doubtful[identity] = append(c.doubtful[identity], sighting{attempt.ID, attempt.Offset, erased})
 			continue
 		}
@@ -120,9 +112,9 @@ func (c *counter) lookUp(ctx context.Context) error {
 					"If that happens again, delete that topic: the next start rebuilds it", s.attempt, ledger.CheckpointTopic(c.reader.Group))
 			}
 		}
-		for _, booking := range bookingsOf(writes[item]) {
-			if slices.ContainsFunc(sightings, func(s sighting) bool { return s.is(booking.Attempt) }) {
-				if err := c.visit(booking); err != nil {
+		for _, effect := range ledger.Effects(writes[item]) {
+			if slices.ContainsFunc(sightings, func(s sighting) bool { return s.is(effect.Attempt) }) {
+				if err := c.visit((*Booking)(effect)); err != nil {
 					return err
 				}
 			}

@@ -123,8 +123,8 @@ func List(ctx context.Context, reader ledger.Reader, selection Selection, visit 
 func countWithChanges(ctx context.Context, reader ledger.Reader, query ledger.Query, visit func(*Booking) error) error {
 	items := map[fscd.Identity]bool{}
 	err := reader.Attempts(ctx, ledger.Query{Term: query.Term, Fields: []string{query.Term.Field}}, func(attempt ledger.Attempt) error {
-		for _, row := range attempt.Items {
-			if row.Get(query.Term.Field) == query.Term.Value {
+		for i, row := range attempt.Items {
+			if attempt.TermOf(i, query.Term.Field) == query.Term {
 				items[row.Identity()] = true
 			}
 		}
@@ -135,9 +135,9 @@ func countWithChanges(ctx context.Context, reader ledger.Reader, query ledger.Qu
 	}
 	writes, err := reader.WritesOf(ctx, slices.Collect(maps.Keys(items)), nil)
 	for _, history := range writes {
-		for _, booking := range bookingsOf(history) {
-			if err == nil && query.Covers(booking.Attempt.Time()) {
-				err = visit(booking)
+		for _, effect := range ledger.Effects(history) {
+			if err == nil && query.Covers(effect.Attempt.Time()) {
+				err = visit((*Booking)(effect))
 			}
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fscd-adapter/fscd-adapter/fscd"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/ledger"
 	"github.com/fscd-adapter/fscd-adapter/internal/ops/postings"
 	"github.com/fscd-adapter/fscd-adapter/test/kafkatest"
@@ -30,6 +31,8 @@ type model struct {
 	posted []*ledger.Entry
 	// listed counts the rows that made a difference, by key.
 	listed map[string]int
+	// anew has the items that a new event has created again after a restore.
+	anew map[fscd.Identity]bool
 }
 
 func TestTotalsEqualFSCDsThroughEveryMishap(t *testing.T) {
@@ -37,16 +40,18 @@ func TestTotalsEqualFSCDsThroughEveryMishap(t *testing.T) {
 	broker := kafkatest.Embedded(t)
 	for seed := range uint64(8) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			m := &model{books: newBooks(t, broker), random: rand.New(rand.NewPCG(seed, 0)), held: map[fscd.Identity]fscd.Row{}, listed: map[string]int{}}
+			m := &model{books: newBooks(t, broker), random: rand.New(rand.NewPCG(seed, 0)), held: map[fscd.Identity]fscd.Row{}, listed: map[string]int{}, anew: map[fscd.Identity]bool{}}
 			m.create()
-			for range 80 {
+			for range 110 {
 				m.now = m.now.Add(time.Duration(m.random.IntN(120)) * time.Minute)
-				[]func(){m.create, m.create, m.change, m.change, m.repeat, m.otherEvent, m.refuse}[m.random.IntN(7)]()
+				[]func(){m.create, m.create, m.change, m.change, m.repeat, m.otherEvent, m.refuse, m.replay, m.restore, m.race}[m.random.IntN(10)]()
 			}
 			m.erase("P1", seed%2 == 0)
 			m.erase("P2", false)
+			records := m.records
 			m.flush()
 			m.check()
+			m.checkExpiry(records)
 		})
 	}
 }
@@ -81,6 +86,51 @@ func (m *model) check() {
 	require.Equal(m.t, ledgertest.SumsOf(m.t, items, "POSNR", "HVORG"), ledgertest.SumsOf(m.t, current, "POSNR", "HVORG"))
 }
 
+// checkExpiry deletes ever more records from before a period, and in each partition up to another time.
+func (m *model) checkExpiry(records []kafka.Record) {
+	cuts := []time.Time{m.randomTime(), m.randomTime(), m.randomTime()}
+	slices.SortFunc(cuts, time.Time.Compare)
+	var expected []map[string]any
+	for _, from := range cuts {
+		expected = append(expected, m.answers(postings.Period{From: from}))
+	}
+	var expired [ledger.Partitions]int
+	for i, from := range cuts {
+		var older [ledger.Partitions]int
+		for _, record := range records {
+			if record.Time.Before(from) {
+				older[record.Partition]++
+			}
+		}
+		for partition, count := range older {
+			expired[partition] = max(expired[partition], min(m.random.IntN(2*count+1), count))
+			m.broker.DeleteRecords(ledger.Topic(m.reader.Group), int32(partition), int64(expired[partition]))
+		}
+		require.Equal(m.t, expected[i], m.answers(postings.Period{From: from}), "with %v of %v older records expired", expired, older)
+	}
+}
+
+// answers are all that the package tells of a period.
+func (m *model) answers(period postings.Period) map[string]any {
+	totals, notes := m.totals(period, postings.ByDay, "POSNR", "HVORG", "PMEND", "SGTXT")
+	current := map[fscd.Identity]string{}
+	_, err := postings.Current(m.t.Context(), m.reader, period, []string{"HVORG"}, func(_ postings.Origin, item fscd.Row) error {
+		current[item.Identity()] = item.Get("HVORG") + " " + item.Get("AMOUNT_TOTAL")
+		return nil
+	})
+	require.NoError(m.t, err)
+	return map[string]any{
+		"totals": totals, "notes": notes, "current": current,
+		"list": m.list(postings.Selection{Period: period}), "GSFNR": m.list(postings.Selection{Period: period, GSFNR: "G1"}),
+	}
+}
+
+func (m *model) write(entry *ledger.Entry) { m.books.write(m.note(entry)) }
+
+func (m *model) answer(entry *ledger.Entry, outcome ledger.Outcome) {
+	m.books.answer(m.note(entry), outcome)
+}
+
 func (m *model) randomTime() time.Time {
 	return start.Add(time.Duration(m.random.Int64N(int64(m.now.Sub(start)))))
 }
@@ -93,7 +143,7 @@ func (m *model) newItems(key string) (items []fscd.Row) {
 	currency := []string{"EUR", "JPY", "KWD"}[m.random.IntN(3)]
 	for n := range 1 + m.random.IntN(3) {
 		items = append(items, row("GPART", "0000004711", "VTREF", key, "POSNR", fmt.Sprint(m.stamp, "-", n),
-			"HVORG", strconv.Itoa(m.random.IntN(3)), "AMOUNT_TOTAL", m.amount(currency), "CURR", currency, "SGTXT", "Meier"))
+			"HVORG", strconv.Itoa(m.random.IntN(3)), "AMOUNT_TOTAL", m.amount(currency), "CURR", currency, "SGTXT", "Meier", "GSFNR", fmt.Sprint("G", n)))
 	}
 	return items
 }
@@ -175,8 +225,53 @@ func (m *model) repeat() {
 		if entry.Results[i].Fate = ledger.Stored; !item.IsChange() && m.random.IntN(2) == 0 {
 			entry.Results[i].Fate = ledger.Duplicate
 		}
+		// The adapter gives any other repeated change the newest fields, so that it makes no difference.
+		if held := m.held[item.Identity()]; item.IsChange() && m.anew[item.Identity()] {
+			if m.store(item); slices.ContainsFunc(item, func(cell fscd.Cell) bool { return cell.Field != "AKTYP" && cell.Value != held.Get(cell.Field) }) {
+				m.listed[string(entry.Event.Key)]++
+			}
+		}
 	}
 	m.answer(entry, ledger.Posted)
+}
+
+// replay maps a posted event afresh.
+func (m *model) replay() {
+	if earlier := m.posted[m.random.IntN(len(m.posted))]; !earlier.Items[0].IsChange() {
+		m.post(m.again(earlier, false))
+	}
+}
+
+// restore takes an item from FS-CD, and a new event of its key creates it with another amount.
+func (m *model) restore() {
+	earlier := m.posted[m.random.IntN(len(m.posted))]
+	if earlier.Items[0].IsChange() {
+		return
+	}
+	item := earlier.Items[0].Overlay(row("AMOUNT_TOTAL", m.amount(earlier.Items[0].Get("CURR"))))
+	entry := m.attempt(string(earlier.Event.Key), item)
+	entry.Results[0].Reused = true
+	m.write(entry)
+	m.held[item.Identity()], m.anew[item.Identity()], entry.Results[0].Fate = item, true, ledger.Stored
+	m.listed[string(earlier.Event.Key)]++
+	m.answer(entry, ledger.Posted)
+}
+
+// race has two keys change an item at once, so that neither records the other's change.
+func (m *model) race() {
+	item := m.held[m.posted[m.random.IntN(len(m.posted))].Items[0].Identity()]
+	var entries []*ledger.Entry
+	for _, key := range []string{"P0", "P3"} {
+		entry := m.attempt(key, row("AKTYP", "02", "GPART", item.Get("GPART"), "VTREF", item.Get("VTREF"), "POSNR", item.Get("POSNR"),
+			"AMOUNT_TOTAL", m.amount(item.Get("CURR")), "CURR", item.Get("CURR")))
+		m.write(entry)
+		entries = append(entries, entry)
+		m.listed[key]++
+	}
+	for _, entry := range entries {
+		entry.Results[0].Fate = m.store(entry.Items[0])
+		m.answer(entry, ledger.Posted)
+	}
 }
 
 // otherEvent has the items of an earlier one under another id, and perhaps another key.
