@@ -143,7 +143,7 @@ func (e *event) unposted() (posting fscd.Posting, known bool) {
 	case last.Outcome == ledger.Refused || last.Outcome == ledger.Failed || !last.EverPosted():
 		return last.Unconfirmed(), true
 	}
-	return last.Posting(), true // A repost says that FS-CD may have lost it.
+	return last.OwnPosting(), true // A repost says that FS-CD may have lost it.
 }
 
 var errMayBeLost = errors.New("the event was posted before, and FS-CD has its money unless it was restored since")

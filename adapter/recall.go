@@ -61,7 +61,7 @@ func (e *event) takePast(past ledger.Past) {
 		// The discard was meant for this copy too. One that the source sends afterwards is a new request.
 		e.Report.Ignored, e.err = true, nil
 	case last != nil && !last.IsErased() && (last.EverPosted() || last.Outcome != ledger.Refused && (last.MayHaveItems() || last.MayHaveSteps())):
-		e.repeat, e.posting, e.Report.Ignored = true, last.Posting(), false
+		e.repeat, e.posting, e.Report.Ignored = true, last.OwnPosting(), false
 		e.err = nil
 		// A later change may be in FS-CD without an answer. This one would undo it, and cannot take its fields: FS-CD may refuse that event.
 		if e.finished = slices.ContainsFunc(last.Items, fscd.Row.IsChange) && e.lacksOnlyItsCommit(); e.finished {
@@ -80,7 +80,7 @@ func (e *event) replayHasBegun() bool {
 // lacksOnlyItsCommit reports whether the record was posted and is read again by accident, so that nobody relies on it to mend a restored SAP.
 func (e *event) lacksOnlyItsCommit() bool {
 	last := e.past.Last
-	asked := e.Rewound.IsZero() || !last.Ended.After(e.Rewound) || e.Late || e.Recorded || e.Reread || !e.Requested.IsZero()
+	asked := e.Rewound.IsZero() || !last.Rewound.Equal(e.Rewound) || e.Late || e.Recorded || e.Reread || !e.Requested.IsZero()
 	// If the last attempt is that of a later copy, this record was finished before it.
 	return !asked && last.Outcome == ledger.Posted && last.Event.Partition == e.Partition && last.Event.Offset >= e.Offset && e.Position() >= 0
 }
@@ -97,7 +97,12 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 	if entry.AgeUnknown && !e.repeat {
 		e.leaveOutState(entry)
 	}
-	entry.Steps = ledger.NewSteps(e.posting.Steps)
+	if entry.Steps = ledger.NewSteps(e.posting.Steps); e.repeat {
+		entry.Objects, entry.Steps = last.ToRepeat()
+	}
+	if slices.ContainsFunc(entry.Items, fscd.Row.IsChange) {
+		entry.Rewound = e.Rewound
+	}
 	a.ledger.NoteReused(entry, last)
 	if last != nil {
 		entry.NoteOwed(last)
@@ -117,7 +122,6 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 	if last != nil && last.Outcome != ledger.Posted {
 		entry.NoteConfirmed(last)
 	}
-	e.markTaken(entry)
 	if err := keepPayments(entry, last); err != nil {
 		return nil, err
 	}
@@ -138,13 +142,6 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 		return entry, cmp.Or(keepIdentities(entry, last), unapproved)
 	}
 	return entry, cmp.Or(keepNotedIdentities(entry, e.Memo), unapproved)
-}
-
-// markTaken keeps the steps that a repeat's original took from passing for the event's own.
-func (e *event) markTaken(entry *ledger.Entry) {
-	for i := 0; e.repeat && i < len(entry.Steps); i++ {
-		entry.Steps[i].Taken = e.past.Last.Steps[i].Taken
-	}
 }
 
 const notAsApproved = "not-as-approved"

@@ -218,14 +218,6 @@ func (a *Adapter) addAnswers(batch *ledger.Batch, j *job) {
 			j.sending.Err = e.noteFailure(entry, j.sending.Err)
 		}
 		entry.Holds = a.poster.HoldsOn(entry)
-		if e.update.TookUnsure && !entry.ObjectFate.InFSCD() {
-			// Another event's fields, which FS-CD may never have taken, must not stick to this one.
-			entry.Objects = e.posting.Objects
-		}
-		if e.update.TookUnsureSteps && !entry.TakenStepsAreDone() {
-			entry.RestoreSteps(e.posting.Steps)
-			e.markTaken(entry)
-		}
 		_ = batch.Add(entry) // it refuses only what has no answer
 		e.report(entry)
 	}
@@ -234,11 +226,8 @@ func (a *Adapter) addAnswers(batch *ledger.Batch, j *job) {
 // noteFailure returns the failure that the event is charged with.
 func (e *event) noteFailure(entry *ledger.Entry, err error) error {
 	e.Memo = cmp.Or(memoOf(entry), e.Memo)
-	if e.update.TookUnsure && !entry.ObjectFate.InFSCD() {
-		return failure.New(failure.Wait, failure.Rejected, errors.Join(errors.New("the insurance object was refused with a later event's fields"), err))
-	}
-	if e.update.TookUnsureSteps && !entry.TakenStepsAreDone() {
-		return failure.New(failure.Wait, failure.Rejected, errors.Join(errors.New("the event failed with a later event's steps"), err))
+	if entry.FallsBack() {
+		return failure.New(failure.Wait, failure.Rejected, errors.Join(errors.New("the event failed with a later event's fields or steps"), err))
 	}
 	cause := failure.Of(err)
 	entry.Outcome, entry.Reason, entry.Code = ledger.Failed, string(cause.Reason), cause.Code

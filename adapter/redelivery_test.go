@@ -37,7 +37,7 @@ func TestAChangeThatLacksOnlyItsCommitDoesNotUndoAnUnansweredOne(t *testing.T) {
 			l, started := start(t, fscdtest.Options{}, withCompany(t, "0100")), time.Now()
 			earlier := l.editing("2", changeTo("150"))
 			copied, later := copyOf(earlier), l.editing("3", changeTo("120"))
-			l.mustPost(l.editing("1", paidBy("6")), earlier, copied)
+			l.mustPost(readAgain(started, l.editing("1", paidBy("6")), earlier, copied)...)
 			l.crash(2, takesEffect, later)
 			written := len(l.sap.ItemLog())
 
@@ -52,15 +52,18 @@ func TestAChangeThatIsAskedForAgainReachesARestoredSAP(t *testing.T) {
 	t.Parallel()
 	for name, ask := range map[string]func(started time.Time, e *stream.Event) []*stream.Event{
 		"by a repost or a reset of offsets": func(_ time.Time, e *stream.Event) []*stream.Event { return readAgain(time.Now(), e) },
-		"by a copy":                         func(started time.Time, e *stream.Event) []*stream.Event { return readAgain(started, copyOf(e)) },
-		"for no known reason":               func(_ time.Time, e *stream.Event) []*stream.Event { return readAgain(time.Time{}, e) },
+		"by a repost whose clock is behind": func(started time.Time, e *stream.Event) []*stream.Event {
+			return readAgain(started.Add(-time.Hour), e)
+		},
+		"by a copy":           func(started time.Time, e *stream.Event) []*stream.Event { return readAgain(started, copyOf(e)) },
+		"for no known reason": func(_ time.Time, e *stream.Event) []*stream.Event { return readAgain(time.Time{}, e) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			l, started := start(t, fscdtest.Options{}, withCompany(t, "0100")), time.Now()
 			l.mustPost(l.editing("1", paidBy("6")))
 			backup, change := l.sap.Mark(), l.editing("2", changeTo("150"))
-			l.mustPost(change)
+			l.mustPost(readAgain(started, change)...)
 			l.sap.Restore(backup)
 
 			asked := ask(started, change)

@@ -28,8 +28,8 @@ type Event struct {
 	FirstFailed time.Time
 	// Published is a time at which the event was in Kafka already, by this instance's clock.
 	Published time.Time
-	// Rewound is when the group last went back over finished events: for a repost, or since its offsets were set. An event that
-	// was delivered since then comes again only because its end was not stored. Zero means that this is not known.
+	// Rewound is when the partition last went back over finished events: for a repost, or since its offset was set. An event that
+	// was delivered with the same time before comes again only because its end was not stored. Zero means that this is not known.
 	Rewound time.Time
 	// Parked says that the event comes from the retry topic, and Replayed that an operator has asked for this attempt.
 	Parked, Replayed bool

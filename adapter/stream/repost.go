@@ -46,7 +46,7 @@ func (p *partition) repostNext(options *machineOptions, contents *contents, from
 		return false, err
 	}
 	// The events that are read again anyway are not parked, and must be delivered whole too.
-	if err := p.session.groupState.NoteRewound(p.owned, &subscription); err != nil {
+	if err := p.session.groupState.NoteRewound(p.owned, &subscription, p.number); err != nil {
 		return false, err
 	}
 	// What the progress covers is not read again, nor what lies below a key's highest entry.

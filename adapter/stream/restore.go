@@ -52,7 +52,7 @@ func (p *partition) restore() (int64, error) {
 	}
 	subscription, _, err := p.session.groupState.Subscription(e.consumer.Name, p.topic.name)
 	if err == nil {
-		p.rewound, err = p.session.groupState.Rewound(&subscription)
+		p.rewound, err = p.session.groupState.Rewound(&subscription, p.number)
 	}
 	if err != nil {
 		return 0, err

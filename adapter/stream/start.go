@@ -3,7 +3,6 @@ package stream
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -94,6 +93,9 @@ func (s *session) resumeOffsets(t *topic, claimed []int32) (map[int32]resumption
 		if err := s.checkInRange(t.name, partition, from); err != nil {
 			return nil, err
 		}
+		if err := s.noteReset(&subscription, partition, commits[partition]); err != nil {
+			return nil, err
+		}
 		if offsets[partition] = from; e.consumer.Name == "" && journal.WithoutLedger(commits[partition]) {
 			end, err := journal.MarkAt(s.ctx, s.client, t.name, partition, max(offset, from.progress.through))
 			if err != nil {
@@ -102,20 +104,20 @@ func (s *session) resumeOffsets(t *topic, claimed []int32) (map[int32]resumption
 			unrecorded.Partitions, unrecorded.Ends = append(unrecorded.Partitions, partition), append(unrecorded.Ends, end)
 		}
 	}
-	if err := s.noteReset(&subscription, commits); err != nil || unrecorded.Partitions == nil {
-		return offsets, err
+	if unrecorded.Partitions == nil {
+		return offsets, nil
 	}
 	// The next commit wipes out the only sign of it.
 	return offsets, groupstate.Put(s.ctx, s.groupState, unrecorded.Key(), unrecorded)
 }
 
-// noteReset takes the group for rewound if another program has set an offset, or nothing is known of that.
-func (s *session) noteReset(subscription *groupstate.Subscription, commits []kafka.Commit) error {
-	rewound, err := s.groupState.Rewound(subscription)
-	if err != nil || !rewound.IsZero() && !slices.ContainsFunc(commits, journal.WithoutLedger) {
+// noteReset takes a partition for rewound if another program has set its offset, or nothing is known of that.
+func (s *session) noteReset(subscription *groupstate.Subscription, partition int32, commit kafka.Commit) error {
+	rewound, err := s.groupState.Rewound(subscription, partition)
+	if err != nil || !rewound.IsZero() && !journal.WithoutLedger(commit) {
 		return err
 	}
-	return s.groupState.NoteRewound(s.ctx, subscription)
+	return s.groupState.NoteRewound(s.ctx, subscription, partition)
 }
 
 // recallOffset finds the position of a group that is new, or whose offsets have expired or were

@@ -30,6 +30,9 @@ type Entry struct {
 	Objects []fscd.Row `json:"objects,omitempty"`
 	Items   []fscd.Row `json:"items,omitempty"`
 	Steps   []Step     `json:"steps,omitempty"`
+	// FallbackObjects and FallbackSteps are set if the attempt has taken from a newer one that FS-CD has not confirmed. They lack that.
+	FallbackObjects []fscd.Row `json:"fallbackObjects,omitempty"`
+	FallbackSteps   []Step     `json:"fallbackSteps,omitempty"`
 	// Unchanged are the places of the Objects that were left out, since FS-CD had last confirmed the same.
 	Unchanged []int `json:"unchanged,omitempty"`
 	// Repeat says that the rows were taken from an earlier attempt, not mapped.
@@ -44,6 +47,8 @@ type Entry struct {
 	Alike bool `json:"alike,omitzero"`
 	// AgeUnknown says that the event came late, and that newer ones may have been posted without the ledger.
 	AgeUnknown bool `json:"ageUnknown,omitzero"`
+	// Rewound is, for an attempt with a change, when its partition had last gone back over finished events.
+	Rewound time.Time `json:"rewound,omitzero"`
 	// Owes says that an earlier attempt may have set a subject back, and has not sent the newest steps after that.
 	Owes bool `json:"owes,omitzero"`
 	// Reposted says, of an entry that is no attempt, that it is about the event as a repost brought it.
@@ -178,6 +183,12 @@ func (e *Entry) RepeatsPosted() bool { return e.Repeat && e.PostedBefore }
 // Posting returns the attempt's rows and steps.
 func (e *Entry) Posting() fscd.Posting {
 	return fscd.Posting{Objects: e.Objects, Items: e.Items, Steps: e.Calls()}
+}
+
+// OwnPosting is Posting without the steps of newer events, and so has the event's own money.
+func (e *Entry) OwnPosting() fscd.Posting {
+	own := Entry{Objects: e.Objects, Items: e.Items, Steps: slices.DeleteFunc(slices.Clone(e.Steps), func(s Step) bool { return s.Taken })}
+	return own.Posting()
 }
 
 // IsFinal reports whether the entry ends its event's way.

@@ -23,6 +23,7 @@ func (e *Entry) IsErased() bool { return !e.Erased.IsZero() }
 func (e *Entry) erased(now time.Time) *Entry {
 	kept := *e
 	kept.Erased, kept.ErasedFields, kept.Objects, kept.Items, kept.Steps = now.UTC(), map[string][]string{}, nil, nil, nil
+	kept.FallbackObjects, kept.FallbackSteps = nil, nil
 	kept.Holds = slices.Clone(e.Holds)
 	for i := range kept.Holds {
 		kept.Holds[i].Harmless = nil // hashes of whole rows

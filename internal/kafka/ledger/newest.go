@@ -26,13 +26,12 @@ type Update struct {
 	Mended bool
 	// Reread says that a repost has brought an event which the ledger lacks. Its offset then decides where times are equal.
 	Reread bool
-	// TookUnsure is set if that made a difference. A refusal may then be the other event's fault.
-	TookUnsure bool
-	// TookUnsureSteps is the same for steps.
-	TookUnsureSteps bool
 	// OldState names a write that may undo a newer one which the ledger cannot send again: it never had that one, or has erased it.
 	OldState string
 
+	// objects and steps are those that the attempt began with.
+	objects []fscd.Row
+	steps   []Step
 	// subjects are those that have a target.
 	subjects map[string]bool
 	// newest has, by subject, the ID of the entry whose steps were taken.
@@ -58,6 +57,7 @@ func (l *Ledger) BringUpToDate(ctx context.Context, updates []*Update) error {
 func bringUpToDate(updates []*Update, places *placeCache, find func([]*target) error) error {
 	var targets []*target
 	for _, update := range updates {
+		update.objects, update.steps = update.Entry.Objects, slices.Clone(update.Entry.Steps)
 		// The rows may be those of an earlier entry, which others read.
 		update.Entry.Objects, update.Entry.Items = slices.Clone(update.Entry.Objects), slices.Clone(update.Entry.Items)
 		targets = append(targets, targetsOf(update)...)
@@ -265,10 +265,8 @@ func (t *target) countsUnsure(n int) bool {
 	triedAgain := func(later *Entry) bool {
 		return later.Event.First == t.found[n].Event.First && later.Outcome != Stopped
 	}
-	// Such a repeat has no state that other entries lack, and may show its old rows in place of those that it sent.
-	entry := t.found[n]
-	addsNothing := entry.RepeatsPosted() || t.subject == "" && entry.Repeat && entry.Outcome == Stopped
-	return t.update.WithUnsure && !addsNothing && !slices.ContainsFunc(t.found[n+1:], triedAgain)
+	// The repeat of a posted event has no state that other entries lack.
+	return t.update.WithUnsure && !t.found[n].RepeatsPosted() && !slices.ContainsFunc(t.found[n+1:], triedAgain)
 }
 
 func (e *Event) sameKey(other *Event) bool {
@@ -310,7 +308,9 @@ func (t *target) updateObject(places *placeCache) {
 		return
 	}
 	entry := t.update.Entry
-	t.update.TookUnsure = t.update.TookUnsure || unsure
+	if unsure {
+		entry.FallbackObjects = t.update.objects
+	}
 	var last, newest fscd.Row
 	for i, row := range entry.Objects {
 		if row.Get("INSOBJECT") == t.object {

@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-
-	"github.com/fscd-adapter/fscd-adapter/fscd"
 )
 
 // newestSteps returns the steps that the latest of the newer events has sent on the target's subject.
 func (t *target) newestSteps() (steps []Step, unsure bool) {
 	for n, entry := range slices.Backward(t.newerEntries()) {
-		if entry == nil || entry.stillOwes() {
+		if entry == nil {
 			continue
 		}
 		isOlder := !t.isNewer(entry)
@@ -76,7 +74,9 @@ func (t *target) updateSteps() {
 		return
 	}
 	entry := t.update.Entry
-	t.update.TookUnsureSteps, t.update.newest[t.subject] = t.update.TookUnsureSteps || unsure, newest[0].from.ID
+	if t.update.newest[t.subject] = newest[0].from.ID; unsure {
+		entry.FallbackSteps = t.update.steps
+	}
 	kept := entry.keptSteps()
 	isReplaced := func(step Step) bool { return step.Subject == t.subject }
 	if newest[0].SubjectHash != 0 {
@@ -164,24 +164,6 @@ func (e *Entry) unfollowedStep() *Step {
 	return nil
 }
 
-// TakenStepsAreDone reports whether SAP has all the steps that were taken from newer events.
-func (e *Entry) TakenStepsAreDone() bool {
-	return !slices.ContainsFunc(e.Steps, func(step Step) bool { return step.own == 0 && !step.Fate.InFSCD() })
-}
-
-// RestoreSteps undoes BringUpToDate, given what NewSteps was. The event's own steps keep their fates.
-func (e *Entry) RestoreSteps(own []fscd.Step) {
-	// A taken step that SAP has goes too, so the event's own older one would pass for the subject's last write.
-	e.Owes = len(e.OwedSteps()) > 0 || slices.ContainsFunc(e.Steps, func(step Step) bool { return step.own == 0 && step.Fate.InFSCD() })
-	restored := NewSteps(own)
-	for _, step := range e.Steps {
-		if step.own > 0 {
-			restored[step.own-1] = step
-		}
-	}
-	e.Steps = restored
-}
-
 // OwedSteps returns, after a failure, the newer events' steps that must still be sent, since the attempt has set their subject back.
 func (e *Entry) OwedSteps() (owed []*Step) {
 	// A taken amount goes only with its preparation, which may set any subject back.
@@ -202,8 +184,5 @@ func (e *Entry) OwedSteps() (owed []*Step) {
 // NoteOwed carries on that the event's last attempt may have ended between an old state and the newest.
 func (e *Entry) NoteOwed(last *Entry) {
 	cutOff := last.Outcome == Sending && slices.ContainsFunc(last.Steps, func(step Step) bool { return step.Taken })
-	e.Owes = cutOff || last.stillOwes() || len(last.OwedSteps()) > 0
+	e.Owes = cutOff || len(last.OwedSteps()) > 0
 }
-
-// stillOwes tells of owed steps also once RestoreSteps has taken them out.
-func (e *Entry) stillOwes() bool { return e.Owes && e.Outcome == Stopped }

@@ -80,7 +80,7 @@ func (r Reader) Money(ctx context.Context, shares []*Share) (money fscd.Totals, 
 	err = r.entriesOf(ctx, shares, func(_ int, _ *Posting, record *kafka.Record) error {
 		entry, err := Decode(record)
 		if err == nil {
-			money.Merge(entry.Posting().Held())
+			money.Merge(entry.OwnPosting().Held())
 		}
 		return err
 	})

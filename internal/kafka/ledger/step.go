@@ -20,8 +20,6 @@ type Step struct {
 	// SubjectHash stands for the Subject of an erased step, which may have been an account's number.
 	SubjectHash uint64 `json:"subjectHash,omitzero,string"`
 
-	// own is the step's place, from 1, among those that NewSteps was given. It is 0 for one that this attempt has taken.
-	own int
 	// from and place say, of a step that this attempt has taken, which attempt sent it and as which of its steps.
 	from  *Entry
 	place int
@@ -30,8 +28,8 @@ type Step struct {
 // NewSteps returns an event's steps for an attempt.
 func NewSteps(steps []fscd.Step) []Step {
 	var unsent []Step
-	for i, step := range steps {
-		unsent = append(unsent, Step{Step: step, own: i + 1})
+	for _, step := range steps {
+		unsent = append(unsent, Step{Step: step})
 	}
 	return unsent
 }

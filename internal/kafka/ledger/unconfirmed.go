@@ -15,7 +15,7 @@ func (e *Entry) NoteConfirmed(earlier *Entry) {
 	moved := map[[4]string]int{}
 	movement := func(s *Step) [4]string { return [4]string{s.Name, s.Subject, s.Amount, string(s.Currency)} }
 	for i := range earlier.Steps {
-		if step := &earlier.Steps[i]; step.Amount != "" && earlier.hasStep(i) {
+		if step := &earlier.Steps[i]; step.isPayment() && earlier.hasStep(i) {
 			moved[movement(step)]++
 		}
 	}
@@ -27,7 +27,7 @@ func (e *Entry) NoteConfirmed(earlier *Entry) {
 	}
 }
 
-// Unconfirmed returns the items and steps that FS-CD is not known to have.
+// Unconfirmed returns the event's own items and steps that FS-CD is not known to have.
 func (e *Entry) Unconfirmed() (rest fscd.Posting) {
 	for i, item := range e.Items {
 		if !e.hasItem(i) {
@@ -35,7 +35,7 @@ func (e *Entry) Unconfirmed() (rest fscd.Posting) {
 		}
 	}
 	for i, step := range e.Steps {
-		if !e.hasStep(i) {
+		if !e.hasStep(i) && !step.Taken {
 			rest.Steps = append(rest.Steps, step.Step)
 		}
 	}

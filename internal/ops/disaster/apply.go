@@ -35,8 +35,10 @@ func (t *topicPlan) apply(ctx context.Context) error {
 	if err := t.rewrite(ctx, &subscription); err != nil {
 		return fmt.Errorf("write %s: %w", t.retryTopic(), err)
 	}
-	if err := t.plan.state.NoteRewound(ctx, &subscription); err != nil {
-		return err
+	for partition := range count {
+		if err := t.plan.state.NoteRewound(ctx, &subscription, partition); err != nil {
+			return err
+		}
 	}
 	if err := t.commit(); err != nil {
 		return fmt.Errorf("set the offsets of group %s: %w", t.consumer.Group(), err)
