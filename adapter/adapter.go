@@ -129,6 +129,7 @@ func (a *Adapter) startPosting(options Options) {
 	ctx, a.stop = context.WithCancel(context.Background())
 	a.background.Go(func() { a.record(ctx) })
 	a.background.Go(func() { a.ledger.maintain(ctx) })
+	a.background.Go(func() { a.followHolds(ctx) })
 	a.background.Go(func() { a.ledger.archive(ctx) })
 	if a.config.FSCD.SkipUnchangedObjects {
 		a.background.Go(func() { a.ledger.keepObjects(ctx) })

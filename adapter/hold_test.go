@@ -96,3 +96,19 @@ func TestWriteThatTimedOutDoesNotUndoThoseOfTheInstanceThatItsKeyMovesTo(t *test
 	kafkatest.Eventually(t, "the late write", func() bool { return len(l.sap.ObjectLog()) >= 4 })
 	require.Equal(t, "0000000008", l.payerOf("P1"))
 }
+
+func TestWriteThatTimedOutDoesNotUndoThatOfAnotherKeyOnAnotherInstance(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"), withTimeout(4*time.Second))
+	other := l.secondInstance()
+	other.mustPostAsOwner(ofKey("K2", l.bill("P1", "6")))
+	l.sap.FailNext(1, fscdtest.CommitLate(7*time.Second))
+	l.mustPost(l.bill("P1", "7"))
+	entries := l.entries()
+	kafkatest.Eventually(t, "the other instance to read the hold", func() bool { return len(other.HoldsOn(entries[len(entries)-1])) > 0 })
+
+	other.mustPostAsOwner(ofKey("K2", l.bill("P1", "8")))
+
+	kafkatest.Eventually(t, "the late write", func() bool { return len(l.sap.ObjectLog()) >= 4 })
+	require.Equal(t, "0000000008", l.payerOf("P1"))
+}

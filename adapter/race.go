@@ -64,12 +64,7 @@ func racesOf(jobs []*job, mayRace func(*job) bool) (racing []*job, races []*ledg
 		if len(j.sending.Deliveries) == 0 || j.events[j.Done].sendsNothing() || !mayRace(j) {
 			continue
 		}
-		e := &j.events[j.Done]
-		race := &ledger.Race{Attempt: j.sending.Deliveries[0].Entry, Known: e.past}
-		if e.update.Entry == race.Attempt {
-			race.Update = &e.update
-		}
-		racing, races = append(racing, j), append(races, race)
+		racing, races = append(racing, j), append(races, &ledger.Race{Attempt: j.sending.Deliveries[0].Entry, Known: j.events[j.Done].past})
 	}
 	return racing, races
 }
@@ -83,11 +78,16 @@ func (e *event) waitAfter(race *ledger.Race) error {
 	if why == "" {
 		return nil
 	}
-	// Both may be withdrawn, and must not come back at the same moment. The more there are, the longer it takes.
+	return e.comeAgain(fmt.Errorf("%w, since %s", errRaced, why))
+}
+
+// comeAgain has the event wait, at no cost in attempts, for others that it has crossed.
+func (e *event) comeAgain(why error) error {
+	// They must not all come back at the same moment. The more there are, the longer it takes.
 	spread := time.Second
 	if !e.FirstTried.IsZero() {
 		spread = min(max(time.Since(e.FirstTried), spread), time.Minute)
 	}
 	wait := time.Millisecond + rand.N(spread) //nolint:gosec // no secret
-	return &failure.Error{Kind: failure.Wait, Reason: failure.Unclassified, RetryAfter: wait, Err: fmt.Errorf("%w, since %s", errRaced, why)}
+	return &failure.Error{Kind: failure.Wait, Reason: failure.Unclassified, RetryAfter: wait, Err: why}
 }

@@ -1,9 +1,7 @@
 package adapter
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -82,9 +80,7 @@ func (a *Adapter) record(ctx context.Context) {
 func (a *Adapter) recordBatch(mapped, answered []*job) {
 	defer a.ledger.Deciding()()
 	batch := a.ledger.NewBatch()
-	for _, j := range answered {
-		a.addAnswers(batch, j)
-	}
+	a.addAnswers(batch, answered)
 	mapped, err := a.addAttempts(batch, mapped, answered)
 	if err != nil {
 		abandon(mapped, err)
@@ -200,53 +196,5 @@ func (a *Adapter) nextDeliveries(j *job) {
 			touched[delivery.Items[n].Identity()] = true
 		}
 		j.sending.Deliveries = append(j.sending.Deliveries, delivery)
-	}
-}
-
-// addAnswers completes the entries of what was with the poster, and tells the engine of them.
-func (a *Adapter) addAnswers(batch *ledger.Batch, j *job) {
-	now := time.Now().UTC()
-	for i, delivery := range j.sending.Deliveries {
-		e, entry := &j.events[j.Done+i], delivery.Entry
-		if e.sendsNothing() {
-			continue
-		}
-		entry.Outcome, entry.Ended = ledger.Stopped, now
-		if i < j.sending.Done {
-			entry.Outcome = ledger.Posted
-		} else if i == j.sending.Done && !failure.Is(j.sending.Err, failure.Interrupted) && !errors.Is(j.sending.Err, errRaced) {
-			j.sending.Err = e.noteFailure(entry, j.sending.Err)
-		}
-		entry.Holds = a.poster.HoldsOn(entry)
-		_ = batch.Add(entry) // it refuses only what has no answer
-		e.report(entry)
-	}
-}
-
-// noteFailure returns the failure that the event is charged with.
-func (e *event) noteFailure(entry *ledger.Entry, err error) error {
-	e.Memo = cmp.Or(memoOf(entry), e.Memo)
-	if entry.FallsBack() {
-		return failure.New(failure.Wait, failure.Rejected, errors.Join(errors.New("the event failed with a later event's fields or steps"), err))
-	}
-	cause := failure.Of(err)
-	entry.Outcome, entry.Reason, entry.Code = ledger.Failed, string(cause.Reason), cause.Code
-	if cause.Reason == failure.Rejected || cause.Reason == failure.Conflict {
-		entry.Outcome = ledger.Refused
-	}
-	if cause.Reason == failure.Rejected && entry.LeftOut() > 0 {
-		// Someone may have changed the object in SAP, and the next try writes it.
-		return failure.New(failure.Wait, failure.Rejected, errors.Join(errors.New("the event was refused without the write of its unchanged insurance object"), err))
-	}
-	return err
-}
-
-func (e *event) report(entry *ledger.Entry) {
-	e.Report.Detail = &Detail{Posting: entry.Posting(), Mapping: entry.Mapping}
-	e.Report.References = make([]string, len(entry.Items))
-	for i, item := range entry.Items {
-		if e.Report.References[i] = item.Get("POSNR"); entry.Results[i].Fate == ledger.Duplicate {
-			e.Report.Duplicates = append(e.Report.Duplicates, item.Get("POSNR"))
-		}
 	}
 }

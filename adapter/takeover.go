@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fscd-adapter/fscd-adapter/adapter/internal/poster"
+	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/ledger"
 )
 
@@ -71,9 +72,20 @@ func (a *Adapter) takeOver(ctx context.Context) error {
 }
 
 func (a *Adapter) loadHolds(ctx context.Context) error {
-	held, err := a.ledger.Holds(ctx, a.poster.Config.Timeout)
+	held, _, err := a.ledger.Holds(ctx, a.poster.Config.Timeout, ledger.Position{})
 	a.poster.Hold(held)
 	return err
+}
+
+// followHolds takes over other instances' holds until ctx ends, since their keys may share an object with this one's.
+func (a *Adapter) followHolds(ctx context.Context) {
+	for from := (ledger.Position{}); kafka.Sleep(ctx, time.Second) == nil; {
+		// A failure is for the next event to meet and report.
+		if held, end, err := a.ledger.Holds(ctx, a.poster.Config.Timeout, from); err == nil {
+			a.poster.Hold(held)
+			from = end
+		}
+	}
 }
 
 // holdAfter holds what the events' last attempts may still write, as if those with no answer had timed out at

@@ -146,7 +146,7 @@ func eventHash(digest Digest) hash { return hash(xxh3.HashString("event "+string
 
 func objectHash(name string) hash { return hash(xxh3.HashString("object "+name)) &^ 1 }
 
-// laneHash finds a key's attempts that have steps.
+// laneHash finds a key's attempts that have steps, or are not their event's first.
 func laneHash(event *Event) hash {
 	return hash(xxh3.HashString("lane "+event.Topic+" "+string(event.Key))) &^ 1
 }
@@ -154,7 +154,9 @@ func laneHash(event *Event) hash {
 // reliedHash finds the attempts in which a payment relies on a subject.
 func reliedHash(subject uint64) hash { return hash(subject>>32) &^ 1 }
 
-func (s *Step) hash() hash { return hash(s.subjectID()) &^ 1 }
+func subjectHash(subject uint64) hash { return hash(subject) &^ 1 }
+
+func (s *Step) hash() hash { return subjectHash(s.subjectID()) }
 
 // itemHash leaves the partner out, so that an item is also found under another one.
 func itemHash(item fscd.Identity) hash {
@@ -178,8 +180,10 @@ func (e *Entry) summary() summary {
 	for _, object := range e.Objects {
 		s.hashes = append(s.hashes, objectHash(object.Get("INSOBJECT")))
 	}
-	if len(e.Steps) > 0 {
+	if len(e.Steps) > 0 || e.IsAttempt() && e.Event.First != e.Stamp {
 		s.hashes = append(s.hashes, laneHash(&e.Event))
+	}
+	if len(e.Steps) > 0 {
 		for _, subject := range slices.Sorted(maps.Keys(e.reliedOn())) {
 			s.hashes = append(s.hashes, reliedHash(subject))
 		}

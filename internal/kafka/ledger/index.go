@@ -225,32 +225,62 @@ func (x *index) dropDirectories() {
 	}
 }
 
-// find returns the newest offsets, limit at most, of a partition's entries in a view's segments
-// that may have a hash. It leaves out segments that were complete before since.
-func (x *index) find(in *view, partition int32, h hash, since time.Time, limit int) (offsets []int64) {
+// Position is an offset for each partition of the ledger.
+type Position [Partitions]int64
+
+// end returns where the entries begin that are not indexed yet.
+func (x *index) end() (end Position) {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	for partition, p := range x.current.partitions {
+		if p.open != nil {
+			end[partition] = p.open.to
+		}
+	}
+	return end
+}
+
+// find returns the newest offsets, limit at most, of a partition's entries in a view's segments that a search asks for.
+func (x *index) find(in *view, partition int32, s *search, limit int) (offsets []int64) {
 	x.mu.RLock() // the open segment may still grow
 	defer x.mu.RUnlock()
 	collect := func(offset int64) bool {
+		if offset < s.from[partition] {
+			return false
+		}
 		offsets = append(offsets, offset)
 		return len(offsets) < limit
 	}
 	p := &in.partitions[partition]
-	if p.open == nil || !p.open.find(h, collect) {
+	if p.open == nil || !p.open.find(s.hash, collect) {
 		return offsets
 	}
-	for _, s := range slices.Backward(p.sealed) {
-		if !s.last.Before(since) && !s.find(h, collect) {
+	for _, sealed := range slices.Backward(p.sealed) {
+		if sealed.to <= s.from[partition] || !sealed.last.Before(s.since) && !sealed.find(s.hash, collect) {
 			break
 		}
 	}
 	return offsets
 }
 
+// count is how many entries find gives, at most limit in each partition.
+func (x *index) count(in *view, s *search, limit int) (count int) {
+	for _, partition := range s.inPartitions() {
+		count += len(x.find(in, partition, s, limit))
+	}
+	return count
+}
+
+// has reports whether a view's segments may have an entry with a hash.
+func (x *index) has(in *view, partition int32, h hash) bool {
+	return len(x.find(in, partition, &search{hash: h}, 1)) > 0
+}
+
 // mayHave reports whether the segments or the volumes may have an event.
 func (x *index) mayHave(partition int32, h hash) bool {
 	in := x.view()
 	start := in.partitions[partition].start()
-	return in.loading || len(x.find(&in, partition, h, time.Time{}, 1)) > 0 ||
+	return in.loading || x.has(&in, partition, h) ||
 		slices.ContainsFunc(in.volumes, func(v *volume) bool { return v.from[partition] < start && v.filter.mayHave(partition, h) })
 }
 

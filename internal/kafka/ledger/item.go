@@ -3,7 +3,6 @@ package ledger
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/fscd-adapter/fscd-adapter/fscd"
 )
@@ -55,7 +54,7 @@ func (l *Ledger) NoteReused(attempt, last *Entry) {
 	}
 	in := l.index.view()
 	for i, item := range attempt.Items {
-		attempt.Results[i].Reused = len(l.index.find(&in, PartitionOf(attempt.Event.Key), itemHash(item.Identity()), time.Time{}, 1)) > 0
+		attempt.Results[i].Reused = l.index.has(&in, PartitionOf(attempt.Event.Key), itemHash(item.Identity()))
 	}
 }
 

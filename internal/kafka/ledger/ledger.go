@@ -40,9 +40,10 @@ type Ledger struct {
 	group    string
 	settings config.Kafka
 	// instance keeps apart the entries of two instances that have the same stamp.
-	instance string
-	index    index
-	archiver archiver
+	instance  string
+	index     index
+	archiver  archiver
+	histories histories
 	// objects is nil unless KeepObjects has loaded it. writing is held from a decision by it until the ledger has that.
 	objects atomic.Pointer[objectTable]
 	writing sync.Mutex
@@ -235,6 +236,7 @@ func (l *Ledger) sync(ctx context.Context, client sarama.Client) error {
 	if l.archiver.lost.Swap(false) || !l.loaded {
 		l.loaded = false
 		l.objects.Store(nil) // loading passes over records
+		l.histories.clear()
 		settings, err := kafka.TopicSettings(client, Topic(l.group))
 		if err != nil {
 			return err

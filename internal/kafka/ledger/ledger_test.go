@@ -191,30 +191,6 @@ func TestStampsRiseAlsoAfterAnInstanceWhoseClockWasAhead(t *testing.T) {
 	require.Greater(t, g.open(config.Ledger{}).NewEntry(Event{}, Ignored).Stamp, stamp)
 }
 
-func TestSearchForAnObjectThatAllEventsWriteIsBounded(t *testing.T) {
-	t.Parallel()
-	l := newGroup(t, kafkatest.Embedded(t)).open(config.Ledger{})
-	broker := func(n int, field string) *Entry {
-		entry := l.NewEntry(*eventNumber(n), Posted)
-		entry.Event.Time, entry.ObjectFate = entry.At, Stored
-		entry.Objects = []fscd.Row{{{Field: "INSOBJECT", Value: "B1"}, {Field: field, Value: strconv.Itoa(n)}}}
-		return entry
-	}
-	old, batch := broker(0, "INSOBEZ"), l.NewBatch()
-	for n := 1; n <= 3000; n++ {
-		require.NoError(t, batch.Add(broker(n, "PYMET")))
-	}
-	require.NoError(t, batch.Write(t.Context()))
-	require.NoError(t, l.Sync(t.Context()))
-	target := targetsOf(&Update{Entry: old})[0]
-
-	require.NoError(t, l.searchUntil(t.Context(), []*search{&target.search}, func(int) bool { return false }))
-	require.Len(t, target.found, Partitions*mostNewer)
-
-	require.NoError(t, l.BringUpToDate(t.Context(), []*Update{{Entry: old}}))
-	require.Equal(t, []string{"0", "3000"}, []string{old.Objects[0].Get("INSOBEZ"), old.Objects[0].Get("PYMET")})
-}
-
 func TestLedgerThatOutlivesItsRetentionNoLongerClaimsToKeepAll(t *testing.T) {
 	t.Parallel()
 	l := newGroup(t, kafkatest.Embedded(t)).open(config.Ledger{})

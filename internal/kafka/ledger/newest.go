@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -12,9 +11,6 @@ import (
 
 // clockSkew is more than the clocks of producers and instances are taken to differ.
 const clockSkew = 10 * time.Minute
-
-// mostNewer bounds the search for an object that very many events write, of which none sets one of the old event's fields.
-const mostNewer = 256
 
 // Update is an attempt whose event may be older than others that have been sent.
 type Update struct {
@@ -28,14 +24,15 @@ type Update struct {
 	Reread bool
 	// OldState names a write that may undo a newer one which the ledger cannot send again: it never had that one, or has erased it.
 	OldState string
+	// Overtaken says in words that the attempt may have undone a write that it did not know of. It must then be made again.
+	Overtaken string
 
 	// objects and steps are those that the attempt began with.
 	objects []fscd.Row
 	steps   []Step
-	// subjects are those that have a target.
-	subjects map[string]bool
-	// newest has, by subject, the ID of the entry whose steps were taken.
-	newest map[string]string
+	// writes has one for each target, and end is how far the ledger was known.
+	writes []*oldWrite
+	end    Position
 }
 
 // BringUpToDate keeps old events from undoing newer ones: it gives each object
@@ -43,44 +40,43 @@ type Update struct {
 // unless they move money.
 func (l *Ledger) BringUpToDate(ctx context.Context, updates []*Update) error {
 	var places placeCache
-	return bringUpToDate(updates, &places, func(targets []*target) error {
-		searches := make([]*search, len(targets))
-		for i, t := range targets {
-			searches[i] = &t.search
-		}
-		// Every write is made up to date like this, so behind those that cover a row's fields nothing newer can be.
-		return l.searchUntil(ctx, searches, func(i int) bool { return targets[i].hasEnough(&places) })
-	})
+	end := l.index.end()
+	for _, update := range updates {
+		update.end = end
+	}
+	return bringUpToDate(updates, &places, func(writes []*oldWrite) error { return l.findHistories(ctx, writes, end, &places) })
 }
 
-// bringUpToDate has find give the targets their entries.
-func bringUpToDate(updates []*Update, places *placeCache, find func([]*target) error) error {
-	var targets []*target
+// bringUpToDate has find give the writes their entries.
+func bringUpToDate(updates []*Update, places *placeCache, find func([]*oldWrite) error) error {
+	var writes []*oldWrite
 	for _, update := range updates {
 		update.objects, update.steps = update.Entry.Objects, slices.Clone(update.Entry.Steps)
 		// The rows may be those of an earlier entry, which others read.
 		update.Entry.Objects, update.Entry.Items = slices.Clone(update.Entry.Objects), slices.Clone(update.Entry.Items)
-		targets = append(targets, targetsOf(update)...)
+		update.writes = writesOf(update)
+		writes = append(writes, update.writes...)
 	}
-	for searched := 0; searched < len(targets); {
-		round := targets[searched:]
+	for searched := 0; searched < len(writes); {
+		round := writes[searched:]
 		if err := find(round); err != nil {
 			return err
 		}
-		searched = len(targets)
-		for _, t := range round {
-			targets = append(targets, t.preparedSubjects()...)
+		searched = len(writes)
+		for _, w := range round {
+			writes = append(writes, w.preparedSubjects()...)
 		}
 	}
-	for _, t := range targets {
+	for _, w := range writes {
 		switch {
-		case t.subject != "":
-			t.updateSteps()
-		case t.object != "":
-			t.updateObject(places)
+		case w.isItem():
+			w.updateChange(places)
+		case w.object != "":
+			w.updateObject(places)
 		default:
-			t.updateChange(places)
+			w.updateSteps()
 		}
+		w.keepPassedOver()
 	}
 	for _, update := range updates {
 		update.Entry.orderTakenSteps()
@@ -107,213 +103,115 @@ func (l *Ledger) MayBeOutdated(entry *Entry, reach time.Time) bool {
 	if in.loading || time.Since(reach) > longestBacklog && slices.ContainsFunc(in.volumes, in.isNeeded) {
 		return true
 	}
-	return slices.ContainsFunc(targetsOf(&Update{Entry: entry}), func(t *target) bool {
-		return slices.ContainsFunc(allPartitions, func(partition int32) bool { return len(l.index.find(&in, partition, t.hash, time.Time{}, 1)) > 0 })
-	})
+	return slices.ContainsFunc(writesOf(&Update{Entry: entry}), func(w *oldWrite) bool { return l.index.count(&in, &search{hash: w.hash()}, 1) > 0 })
 }
 
-// target is an insurance object that an attempt writes, an item that it changes, or the subject of its steps.
-type target struct {
-	search
+// oldWrite is what an attempt that is brought up to date writes to one target.
+type oldWrite struct {
+	target
 
 	update *Update
-	// object is the INSOBJECT. If it and subject are empty, item is the index of a change.
-	object, subject string
-	item            int
+	// place is, for an item, its index in the attempt.
+	place int
 	// prepared says that only a newer event's preparation writes the subject.
 	prepared bool
-	// trustsRepeats lets older events' repeats stand in for the newer writes that they were brought up to date with.
-	// That is the last resort, since one may have missed another key's write of the same moment.
-	trustsRepeats bool
+	// No newer write is from before since. found are entries of the target, in the order of their stamps, and shared with other writes.
+	since time.Time
+	found []*Entry
 }
 
-// searchSince lets no number of other entries hide the newer ones from a repeat or a late event. Any
-// other event has only waited, and each of a key's long queue would read the entries of all before it.
-func (u *Update) searchSince(h hash, since time.Time) search {
-	s := search{hash: h, since: since, limit: 4}
-	if !u.Entry.RepeatsPosted() && !u.Entry.Event.Late {
-		s.most = mostNewer
-	}
-	return s
-}
-
-func targetsOf(update *Update) (targets []*target) {
+func writesOf(update *Update) (writes []*oldWrite) {
 	entry := update.Entry
 	since := time.UnixMicro(int64(entry.Event.First))
 	if happened := entry.Event.Happened(); happened.Before(since) {
 		since = happened
 	}
-	searchFor := func(h hash) search { return update.searchSince(h, since.Add(-clockSkew)) }
-	seen := map[string]bool{}
-	for _, object := range entry.Objects {
-		if name := object.Get("INSOBJECT"); !seen[name] {
-			seen[name], targets = true, append(targets, &target{search: searchFor(objectHash(name)), update: update, object: name})
+	seen := map[target]bool{}
+	add := func(t target, place int) {
+		if !seen[t] {
+			seen[t], writes = true, append(writes, &oldWrite{target: t, update: update, place: place, since: since.Add(-clockSkew)})
 		}
 	}
-	update.subjects, update.newest = map[string]bool{}, map[string]string{}
+	for _, object := range entry.Objects {
+		add(target{object: object.Get("INSOBJECT")}, 0)
+	}
 	for _, step := range entry.Steps {
-		if !update.subjects[step.Subject] {
-			update.subjects[step.Subject], targets = true, append(targets, &target{search: searchFor(step.hash()), update: update, subject: step.Subject})
-		}
+		add(target{subject: step.Subject}, 0)
 	}
 	for i, item := range entry.Items {
 		if item.IsChange() {
-			targets = append(targets, &target{search: searchFor(itemHash(item.Identity())), update: update, item: i})
+			add(target{item: item.Identity()}, i)
 		}
 	}
-	return targets
+	return writes
 }
 
-// newerThan is the one rule for whether an attempt must leave what an event has written.
-func (e *Event) newerThan(attempt *Entry) bool {
-	switch old := &attempt.Event; {
-	case e.precedes(old):
-		// It was first posted without the ledger, or beyond the index, and has been read again.
-		return false
-	case attempt.PostedBefore && e.First > old.First:
-		// Whatever was sent after it was brought up to date with it.
-		return true
-	case e.sameKey(old) && slices.Contains(old.Older, e.Name()):
-		return false
-	case e.sameKey(old) && !e.Late && !old.Late:
-		// A key's events are sent in order, unless the older one was first posted without the ledger.
-		return e.First > old.First || e.Partition == old.Partition && e.Offset > old.Offset && old.Offset >= 0 && e.Time.After(old.Time)
-	case e.Happened().Equal(old.Happened()):
-		return !e.Late && (old.Late || e.First > old.First)
-	default:
-		return e.Happened().After(old.Happened())
-	}
-}
-
-// precedes reports whether both its offset and its time put an event before another of its key. A copy's offset tells nothing.
-func (e *Event) precedes(other *Event) bool {
-	return e.sameKey(other) && !e.Late && !other.Late && other.Original == nil && e.Partition == other.Partition &&
-		e.Offset >= 0 && e.Offset < other.Offset && e.Time.Before(other.Time)
-}
-
-// tiesBehind reports whether only its offset puts an event behind another of its key, as within one batch of a producer.
-func (e *Event) tiesBehind(other *Event) bool {
-	return e.sameKey(other) && !e.Late && e.Partition == other.Partition && e.Offset > other.Offset && e.Time.Equal(other.Time)
-}
-
-// newerWrites returns what newer events have written to the target, in the order in which it was sent.
-func (t *target) newerWrites(places *placeCache) (rows []fscd.Row, unsure bool) {
-	own := t.update.Entry
-	for n, entry := range t.newerEntries() {
-		if entry == nil {
+// newerWrites returns what newer events have written to the object or item, in the order in which it was sent.
+func (w *oldWrite) newerWrites(places *placeCache) (rows []fscd.Row, unsure bool) {
+	for n, entry := range w.found {
+		if !w.isNewer(entry) {
 			continue
 		}
-		if t.object == "" {
-			if i, has := places.of(entry, own.Items[t.item].Identity()); has && entry.Items[i].IsChange() && entry.Fate(i) == Stored {
-				rows = append(rows, entry.written(entry.Items[i]))
-			}
-			continue
-		}
-		fate := entry.ObjectsFate()
-		if fate == NotStored || fate == Unsure && !t.countsUnsure(n) {
-			continue
-		}
-		for _, object := range entry.Objects {
-			if object.Get("INSOBJECT") == t.object {
-				rows, unsure = append(rows, entry.written(object)), unsure || fate == Unsure
-			}
+		// An unanswered change is money that FS-CD may yet refuse.
+		if row, fate := w.sentBy(entry, places); fate.InFSCD() || fate == Unsure && !w.isItem() && w.countsUnsure(n) {
+			rows, unsure = append(rows, row), unsure || fate == Unsure
 		}
 	}
 	return rows, unsure
 }
 
-// hasEnough reports whether the search can end.
-func (t *target) hasEnough(places *placeCache) bool {
-	t.trustsRepeats = false
-	if t.covered(places) {
-		return true
-	}
-	if t.subject == "" {
-		if written, _ := t.newerWrites(places); len(written) >= mostNewer {
-			return true
-		}
-	}
-	// In a long repost each event would otherwise read the repeats of all before it.
-	t.trustsRepeats = t.more && t.limit >= mostNewer && t.update.Entry.RepeatsPosted()
-	return t.trustsRepeats && t.covered(places)
-}
-
-// newerEntries is found with nil in place of the entries that have no newer state.
-func (t *target) newerEntries() []*Entry {
-	entries, trusted := slices.Clone(t.found), t.trustsRepeats
-	for n, entry := range slices.Backward(t.found) {
-		posted := entry.Outcome == Posted
-		// Those before the event's own last posting may know nothing of it.
-		trusted = trusted && (!posted || entry.Event.First != t.update.Entry.Event.First)
-		if standsIn := trusted && posted && entry.RepeatsPosted() && !entry.IsErased(); !standsIn && !t.isNewer(entry) {
-			entries[n] = nil
-		}
-	}
-	return entries
-}
-
 // isNewer reports whether an entry is of an event that the target's own must not undo.
-func (t *target) isNewer(entry *Entry) bool {
-	own := t.update.Entry
-	follows := t.update.Mended && !entry.EverPosted() && entry.Event.sameKey(&own.Event)
-	tied := t.update.Reread && entry.Event.tiesBehind(&own.Event)
+func (w *oldWrite) isNewer(entry *Entry) bool {
+	own := w.update.Entry
+	follows := w.update.Mended && !entry.EverPosted() && entry.Event.sameKey(&own.Event)
+	tied := w.update.Reread && entry.Event.tiesBehind(&own.Event)
 	return !follows && entry.Event.First != own.Event.First && (tied || entry.Event.newerThan(own))
 }
 
 // countsUnsure reports whether a write of the nth entry found counts although FS-CD may not have got it.
-func (t *target) countsUnsure(n int) bool {
+func (w *oldWrite) countsUnsure(n int) bool {
 	triedAgain := func(later *Entry) bool {
-		return later.Event.First == t.found[n].Event.First && later.Outcome != Stopped
+		return later.Event.First == w.found[n].Event.First && later.Outcome != Stopped
 	}
 	// The repeat of a posted event has no state that other entries lack.
-	return t.update.WithUnsure && !t.found[n].RepeatsPosted() && !slices.ContainsFunc(t.found[n+1:], triedAgain)
-}
-
-func (e *Event) sameKey(other *Event) bool {
-	return e.Topic == other.Topic && len(e.Key) > 0 && bytes.Equal(e.Key, other.Key)
+	return w.update.WithUnsure && !w.found[n].RepeatsPosted() && !slices.ContainsFunc(w.found[n+1:], triedAgain)
 }
 
 // covered reports whether the newer writes found so far set every field of the target's own rows.
-func (t *target) covered(places *placeCache) bool {
-	if t.subject != "" {
-		newest, _ := t.newestSteps()
+func (w *oldWrite) covered(places *placeCache) bool {
+	if w.subject != "" {
+		newest, _ := w.newestSteps()
 		return len(newest) > 0
 	}
-	newer, _ := t.newerWrites(places)
-	all := fscd.Row{}.Overlay(newer...)
-	own := t.update.Entry.Objects
-	if t.object == "" {
-		own = t.update.Entry.Items[t.item : t.item+1]
-	}
-	return !slices.ContainsFunc(own, func(row fscd.Row) bool {
-		return (t.object == "" || row.Get("INSOBJECT") == t.object) && len(all.Overlay(row)) > len(all)
-	})
+	newer, _ := w.newerWrites(places)
+	own, _ := w.sentBy(w.update.Entry, places)
+	return covers(fscd.Row{}.Overlay(newer...), own)
 }
 
-func (t *target) updateChange(places *placeCache) {
-	entry := t.update.Entry
-	if entry.AgeUnknown && !t.covered(places) {
-		t.update.OldState = "the change of the item with " + entry.Items[t.item].Identity().String()
+func (w *oldWrite) updateChange(places *placeCache) {
+	entry := w.update.Entry
+	if entry.AgeUnknown && !w.covered(places) {
+		w.update.OldState = "the change of " + w.String()
 	}
-	newer, _ := t.newerWrites(places)
-	entry.Items[t.item] = merge(entry.Items[t.item], newer...)
+	newer, _ := w.newerWrites(places)
+	entry.Items[w.place] = merge(entry.Items[w.place], newer...)
 }
 
 // updateObject leaves each row its partner, since the event's items need that
 // partner on the object, and a restored FS-CD may have lost it. If the newest
 // partner is another, a further row ends with that one.
-func (t *target) updateObject(places *placeCache) {
-	newer, unsure := t.newerWrites(places)
+func (w *oldWrite) updateObject(places *placeCache) {
+	newer, unsure := w.newerWrites(places)
 	if len(newer) == 0 {
 		return
 	}
-	entry := t.update.Entry
+	entry := w.update.Entry
 	if unsure {
-		entry.FallbackObjects = t.update.objects
+		entry.FallbackObjects = w.update.objects
 	}
 	var last, newest fscd.Row
 	for i, row := range entry.Objects {
-		if row.Get("INSOBJECT") == t.object {
+		if row.Get("INSOBJECT") == w.object {
 			newest = merge(row, newer...)
 			last = newest.Overlay(fscd.Row{{Field: "PARTNER", Value: row.Get("PARTNER")}})
 			entry.Objects[i] = last

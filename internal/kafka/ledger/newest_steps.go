@@ -7,29 +7,36 @@ import (
 )
 
 // newestSteps returns the steps that the latest of the newer events has sent on the target's subject.
-func (t *target) newestSteps() (steps []Step, unsure bool) {
-	for n, entry := range slices.Backward(t.newerEntries()) {
-		if entry == nil {
+func (w *oldWrite) newestSteps() (steps []Step, unsure bool) {
+	for n, entry := range slices.Backward(w.found) {
+		if !w.isNewer(entry) {
 			continue
 		}
-		isOlder := !t.isNewer(entry)
-		var sent []Step
-		wrote, whole, doubt, outdated := false, true, false, false
-		for i, step := range entry.Steps {
-			switch fate := entry.StepFate(i); {
-			case step.subjectID() != subjectID(t.subject), step.paysOnce(), isOlder && !step.Taken:
-			case fate == NotStored || fate == Unsure && !t.countsUnsure(n):
-				whole, outdated = false, outdated || step.Taken
-			default:
-				sent, wrote, doubt = append(sent, entry.stepToTake(i)), wrote || fate != Duplicate, doubt || fate == Unsure
-			}
-		}
-		// An event that got only as far as "done already" has changed nothing. One whose taken steps failed has an old state.
-		if len(sent) > 0 && (wrote || whole) && !outdated {
-			return sent, doubt
+		if steps, unsure = entry.stepsOn(w.subject, w.countsUnsure(n)); len(steps) > 0 {
+			return steps, unsure
 		}
 	}
 	return nil, false
+}
+
+// stepsOn returns the steps with which the attempt has set a subject's state, ready to be taken.
+func (e *Entry) stepsOn(subject string, withUnsure bool) (sent []Step, unsure bool) {
+	id, wrote, whole := subjectID(subject), false, true
+	for i, step := range e.Steps {
+		switch fate := e.StepFate(i); {
+		case step.subjectID() != id, step.paysOnce():
+		case fate != NotStored && (fate != Unsure || withUnsure):
+			sent, wrote, unsure = append(sent, e.stepToTake(i)), wrote || fate != Duplicate, unsure || fate == Unsure
+		case step.Taken:
+			return nil, false // It has left an old state.
+		default:
+			whole = false
+		}
+	}
+	if !wrote && !whole {
+		return nil, false // It got only as far as "done already".
+	}
+	return sent, unsure
 }
 
 func (e *Entry) stepToTake(i int) Step {
@@ -50,40 +57,40 @@ func (s *Step) preparation() (steps []Step) {
 	return steps
 }
 
-// preparedSubjects returns targets for what the preparation of the newest steps would set back, and the attempt does not write yet.
-func (t *target) preparedSubjects() (targets []*target) {
-	if t.subject == "" {
+// preparedSubjects returns writes for what the preparation of the newest steps would set back, and the attempt does not write yet.
+func (w *oldWrite) preparedSubjects() (added []*oldWrite) {
+	if w.subject == "" {
 		return nil
 	}
-	newest, _ := t.newestSteps()
+	newest, _ := w.newestSteps()
 	for _, step := range newest {
 		for _, earlier := range step.preparation() {
-			if !t.update.subjects[earlier.Subject] {
-				t.update.subjects[earlier.Subject] = true
-				targets = append(targets, &target{search: t.update.searchSince(earlier.hash(), t.since), update: t.update, subject: earlier.Subject, prepared: true})
+			if subject := (target{subject: earlier.Subject}); !slices.ContainsFunc(w.update.writes, func(known *oldWrite) bool { return known.target == subject }) {
+				next := &oldWrite{target: subject, update: w.update, prepared: true, since: w.since}
+				added, w.update.writes = append(added, next), append(w.update.writes, next)
 			}
 		}
 	}
-	return targets
+	return added
 }
 
 // updateSteps puts the newest steps on the subject in place of the event's own, or after those that must stay. Call orderTakenSteps after the last subject.
-func (t *target) updateSteps() {
-	newest, unsure := t.newestSteps()
+func (w *oldWrite) updateSteps() {
+	newest, unsure := w.newestSteps()
 	if len(newest) == 0 {
 		return
 	}
-	entry := t.update.Entry
-	if t.update.newest[t.subject] = newest[0].from.ID; unsure {
-		entry.FallbackSteps = t.update.steps
+	entry := w.update.Entry
+	if unsure {
+		entry.FallbackSteps = w.update.steps
 	}
 	kept := entry.keptSteps()
-	isReplaced := func(step Step) bool { return step.Subject == t.subject }
+	isReplaced := func(step Step) bool { return step.Subject == w.subject }
 	if newest[0].SubjectHash != 0 {
 		newest = nil // They are erased, and the older ones would still undo them.
 		setsBack := func(step Step) bool { return isReplaced(step) && len(step.Done) == 0 }
-		if t.prepared || slices.ContainsFunc(entry.Steps[:kept], setsBack) {
-			t.update.OldState = fmt.Sprintf("the steps on %q before a payment", t.subject)
+		if w.prepared || slices.ContainsFunc(entry.Steps[:kept], setsBack) {
+			w.update.OldState = fmt.Sprintf("the steps on %q before a payment", w.subject)
 		}
 	}
 	rest := slices.Clone(entry.Steps[kept:])

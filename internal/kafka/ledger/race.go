@@ -13,8 +13,6 @@ type Race struct {
 	Attempt *Entry
 	// Known is the past from which the attempt was made.
 	Known Past
-	// Update is set if the attempt was brought up to date.
-	Update *Update
 	// Lost says that another instance has a copy of the event under way, so that the attempt must be withdrawn.
 	Lost bool
 	// Rival says in words that another key's event is writing a subject on which the payment of either relies.
@@ -35,7 +33,7 @@ func (l *Ledger) judgeCopies(ctx context.Context, races []*Race) error {
 	in := l.index.view()
 	races = slices.DeleteFunc(slices.Clone(races), func(r *Race) bool {
 		event := &r.Attempt.Event
-		return len(event.Key) > 0 || len(l.index.find(&in, PartitionOf(event.Key), eventHash(event.Digest), time.Time{}, 2)) == 1 // only its own
+		return len(event.Key) > 0 || l.index.count(&in, &search{hash: eventHash(event.Digest), partitions: []int32{PartitionOf(event.Key)}}, 2) == 1 // only its own
 	})
 	events, own := make([]*Event, len(races)), map[string]bool{}
 	for i, r := range races {

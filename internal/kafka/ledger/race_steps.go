@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -30,7 +29,7 @@ func (l *Ledger) JudgeSubjects(ctx context.Context, races []*Race, lateWrites ti
 			s := byWriter[by]
 			if s == nil {
 				s = &sharedSubject{name: step.Subject, states: map[*Entry]subjectStates{}}
-				s.search = search{hash: step.hash(), since: now.Add(-longestAttempt), limit: mostNewer, recent: true}
+				s.search = search{hash: step.hash(), since: now.Add(-longestAttempt), limit: longHistory, recent: true}
 				if !by.relies {
 					s.hash = reliedHash(step.subjectID()) // so that a subject on which no payment relies takes no call
 				}
@@ -96,25 +95,12 @@ func (s *sharedSubject) hasEnough() bool {
 			left++
 		}
 	}
-	return left >= mostNewer
+	return left >= longHistory
 }
 
 func (s *sharedSubject) judge(r *Race, mayStillWrite func(*Entry) bool) {
-	var rival *Entry
 	if i := slices.IndexFunc(s.found, func(other *Entry) bool { return mayStillWrite(other) && s.cross(r.Attempt, other) }); i >= 0 {
-		rival = s.found[i]
-	} else if r.Update != nil && s.statesOf(r.Attempt).prepares {
-		// A newer event may have been answered since the attempt was brought up to date.
-		t := target{search: s.search, update: r.Update, subject: s.name}
-		if newest, _ := t.newestSteps(); len(newest) > 0 {
-			from := newest[0].from
-			if from.ID != r.Update.newest[s.name] && r.Attempt.At.Sub(from.Time()) < clockSkew && s.cross(r.Attempt, from) {
-				rival = from
-			}
-		}
-	}
-	if rival != nil {
-		r.Rival = fmt.Sprintf("an event of %q is writing %q, on which a payment relies", rival.Event.Key, s.name)
+		r.Rival = fmt.Sprintf("an event of %q is writing %q, on which a payment relies", s.found[i].Event.Key, s.name)
 	}
 }
 
@@ -133,14 +119,8 @@ func (s *sharedSubject) statesOf(entry *Entry) subjectStates {
 	if known {
 		return states
 	}
-	var calls strings.Builder
-	for _, step := range entry.Steps {
-		if step.Subject == s.name && !step.paysOnce() {
-			fmt.Fprintf(&calls, "%q %q", step.Function, step.Parameters)
-			states.count++
-		}
-	}
-	states.calls, states.prepares = calls.String(), entry.reliedOn()[subjectID(s.name)]
+	steps := slices.DeleteFunc(slices.Clone(entry.Steps), func(step Step) bool { return step.Subject != s.name || step.paysOnce() })
+	states = subjectStates{calls: callsOf(steps), count: len(steps), prepares: entry.reliedOn()[subjectID(s.name)]}
 	s.states[entry] = states
 	return states
 }
@@ -171,7 +151,9 @@ func (l *Ledger) underWay(ctx context.Context, attempts []*Entry, before time.Ti
 	for i, attempt := range attempts {
 		isLatest := pasts[i].Discard == nil && slices.ContainsFunc(pasts[i].Attempts(), func(e *Entry) bool { return e.ID == attempt.ID })
 		open[attempt] = isLatest && !slices.ContainsFunc(lanes[i].found, func(next *Entry) bool {
-			return next.Event.sameKey(&attempt.Event) && next.Event.Digest != attempt.Event.Digest && next.Stamp > attempt.Stamp && next.At.Before(before)
+			// A key's events without steps are recorded together, and answered together.
+			isNextTurn := next.Outcome != Sending || len(next.Steps) > 0
+			return isNextTurn && next.Event.sameKey(&attempt.Event) && next.Event.Digest != attempt.Event.Digest && next.Stamp > attempt.Stamp && next.At.Before(before)
 		})
 	}
 	return open, err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -23,6 +22,11 @@ type search struct {
 	partitions []int32
 	// Entries from before since may be left out.
 	since time.Time
+	// from leaves out the entries before it, and kept stand in for those.
+	from Position
+	kept []*Entry
+	// thin, which may be nil, drops entries while very many are loaded.
+	thin func([]*Entry) []*Entry
 	// limit is how many of the newest are read in each partition. It may grow up to most, unless that is zero.
 	limit, most int
 	// seen, which may be nil, learns of each entry as it is loaded.
@@ -32,12 +36,14 @@ type search struct {
 
 	// found is in the order of stamps. An answer stands in place of the entry that it completes.
 	found []*Entry
+	// thinned is how many thin has left.
+	thinned int
 	// more says that the limit has left entries out.
 	more bool
 	// cutAtErased says that newer entries may be among those: an erased entry is written again behind them.
 	cutAtErased bool
 	// cuts has, for each partition in which the limit was reached, the oldest offset that is read.
-	cuts [Partitions]int64
+	cuts Position
 	// cutStamps are those of the entries there.
 	cutStamps [Partitions]Stamp
 	// asked are the volumes that have been read, and archived has the offsets that they gave, newest first.
@@ -122,7 +128,7 @@ type descent struct {
 
 func (d *descent) needs(in *view, v *volume) bool {
 	return slices.ContainsFunc(d.inPartitions(), func(p int32) bool {
-		return d.cuts[p] == 0 && (!d.hash.isEvent() || v.filter.mayHave(p, d.hash)) && v.has(p, in.partitions[p].start(), d.since, d.after)
+		return d.cuts[p] == 0 && v.to[p] > d.from[p] && (!d.hash.isEvent() || v.filter.mayHave(p, d.hash)) && v.has(p, in.partitions[p].start(), d.since, d.after)
 	})
 }
 
@@ -131,7 +137,8 @@ func (l *Ledger) descend(ctx context.Context, client sarama.Client, in *view, de
 		var asking []*descent
 		var hashes []hash
 		for _, d := range descents {
-			if !d.gained && !slices.Contains(d.asked, v) && d.needs(in, v) {
+			// Each gain has all entries read again, so a long search takes all volumes at once.
+			if (!d.gained || d.limit >= longHistory) && !slices.Contains(d.asked, v) && d.needs(in, v) {
 				d.asked, asking, hashes = append(d.asked, v), append(asking, d), append(hashes, d.hash)
 			}
 		}
@@ -139,7 +146,7 @@ func (l *Ledger) descend(ctx context.Context, client sarama.Client, in *view, de
 			continue
 		}
 		err := l.findIn(ctx, client, v, hashes, func(i int, partition int32, offset int64) {
-			if d := asking[i]; offset < in.partitions[partition].start() && slices.Contains(d.inPartitions(), partition) {
+			if d := asking[i]; offset >= d.from[partition] && offset < in.partitions[partition].start() && slices.Contains(d.inPartitions(), partition) {
 				d.archived[partition], d.gained = append(d.archived[partition], offset), true
 			}
 		})
@@ -157,41 +164,23 @@ func (l *Ledger) descend(ctx context.Context, client sarama.Client, in *view, de
 
 // search serves many searches in one sweep of each partition.
 func (l *Ledger) search(ctx context.Context, client sarama.Client, in *view, searches []*search) error {
-	var wanted [Partitions]map[int64][]*search
 	for _, s := range searches {
-		s.found, s.more, s.cutAtErased, s.cuts, s.cutStamps = nil, false, false, [Partitions]int64{}, [Partitions]Stamp{}
-		for _, partition := range s.inPartitions() {
-			offsets, archived := l.index.find(in, partition, s.hash, s.since, s.limit), s.archived[partition]
-			offsets = append(offsets, archived[:min(len(archived), s.limit-len(offsets))]...)
-			if len(offsets) == s.limit {
-				s.cuts[partition] = offsets[len(offsets)-1]
-			}
-			for _, offset := range offsets {
-				if wanted[partition] == nil {
-					wanted[partition] = map[int64][]*search{}
-				}
-				wanted[partition][offset] = append(wanted[partition][offset], s)
-			}
-		}
+		s.found, s.thinned, s.cutAtErased, s.cuts, s.cutStamps = slices.Clone(s.kept), 0, false, Position{}, [Partitions]Stamp{}
 	}
-	for partition, askers := range wanted {
-		err := Reader{client, l.group}.readEach(ctx, int32(partition), slices.Sorted(maps.Keys(askers)), func(record *kafka.Record) error {
+	for _, partition := range allPartitions {
+		wanted := l.wantedIn(in, partition, searches)
+		offsets := make([]int64, len(wanted))
+		for i := range wanted {
+			offsets[i] = wanted[i].offset
+		}
+		err := Reader{client, l.group}.readEach(ctx, partition, slices.Compact(offsets), func(record *kafka.Record) error {
 			entry, err := Decode(record)
 			if err != nil {
 				return err
 			}
-			for _, s := range askers[record.Offset] {
-				if s.found = append(s.found, entry); s.seen != nil {
-					s.seen(entry)
-				}
-				switch {
-				case record.Offset != s.cuts[partition] || record.Offset == 0:
-				case entry.IsErased():
-					s.cutAtErased = true
-				case entry.At.Before(s.since):
-					s.cuts[partition] = 0
-				default:
-					s.cutStamps[partition] = entry.Stamp
+			for ; len(wanted) > 0 && wanted[0].offset <= record.Offset; wanted = wanted[1:] {
+				if wanted[0].offset == record.Offset {
+					wanted[0].by.add(entry, partition, record.Offset)
 				}
 			}
 			return nil
@@ -201,12 +190,51 @@ func (l *Ledger) search(ctx context.Context, client sarama.Client, in *view, sea
 		}
 	}
 	for _, s := range searches {
-		s.found, s.more = latestOfEach(s.found), s.cuts != [Partitions]int64{}
-		if s.limit != s.most {
-			s.found = slices.DeleteFunc(s.found, s.isBehindACut)
-		}
+		s.found, s.more = slices.DeleteFunc(latestOfEach(s.found), s.isBehindACut), s.cuts != Position{}
 	}
 	return nil
+}
+
+type want struct {
+	offset int64
+	by     *search
+}
+
+// wantedIn returns what the searches must read of a partition, in its order, and sets their cuts.
+func (l *Ledger) wantedIn(in *view, partition int32, searches []*search) (wanted []want) {
+	for _, s := range searches {
+		if !slices.Contains(s.inPartitions(), partition) {
+			continue
+		}
+		offsets, archived := l.index.find(in, partition, s, s.limit), s.archived[partition]
+		if offsets = append(offsets, archived[:min(len(archived), s.limit-len(offsets))]...); len(offsets) == s.limit {
+			s.cuts[partition] = offsets[len(offsets)-1]
+		}
+		for _, offset := range offsets {
+			wanted = append(wanted, want{offset, s})
+		}
+	}
+	slices.SortFunc(wanted, func(a, b want) int { return cmp.Compare(a.offset, b.offset) })
+	return wanted
+}
+
+func (s *search) add(entry *Entry, partition int32, offset int64) {
+	if s.found = append(s.found, entry); s.seen != nil {
+		s.seen(entry)
+	}
+	if s.thin != nil && len(s.found) > 2*s.thinned+longHistory {
+		s.found = s.thin(s.found)
+		s.thinned = len(s.found)
+	}
+	switch {
+	case offset != s.cuts[partition] || offset == 0:
+	case entry.IsErased():
+		s.cutAtErased = true
+	case entry.At.Before(s.since):
+		s.cuts[partition] = 0
+	default:
+		s.cutStamps[partition] = entry.Stamp
+	}
 }
 
 // isBehindACut reports whether another partition may have newer entries that the limit has left out. The entry could then pass for the newest.

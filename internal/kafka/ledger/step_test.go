@@ -14,9 +14,9 @@ import (
 // update brings an attempt up to date with a ledger that has the given entries.
 func update(t *testing.T, old *Entry, entries ...*Entry) {
 	t.Helper()
-	require.NoError(t, bringUpToDate([]*Update{{Entry: old}}, new(placeCache), func(targets []*target) error {
-		for _, target := range targets {
-			target.found = entries
+	require.NoError(t, bringUpToDate([]*Update{{Entry: old}}, new(placeCache), func(writes []*oldWrite) error {
+		for _, w := range writes {
+			w.found = entries
 		}
 		return nil
 	}))
@@ -150,39 +150,18 @@ func TestAnOwedAmountDoesNotPassAPreparationThatGotNoAnswer(t *testing.T) {
 	assert.Equal(t, []*Step{&old.Steps[0], &old.Steps[1]}, old.OwedSteps())
 }
 
-func TestAnOldPaymentIsWithdrawnIfANewerStateCameAfterItWasBroughtUpToDate(t *testing.T) {
-	t.Parallel()
-	newer := entryOf(2, "account=B")
-	newer.ID, newer.Event.Key, newer.Event.Digest, newer.Steps[0].Function = "newer", []byte("P2"), "newer", "set B"
-	for known, withdrawn := range map[bool]bool{true: false, false: true} {
-		old := &Update{Entry: entryOf(1, "account=A limit=100")}
-		require.NoError(t, bringUpToDate([]*Update{old}, new(placeCache), func(targets []*target) error {
-			if known {
-				targets[0].found = []*Entry{newer}
-			}
-			return nil
-		}))
-		race := &Race{Attempt: old.Entry, Update: old}
-		subject := sharedSubject{search: search{found: []*Entry{newer}}, name: "account", states: map[*Entry]subjectStates{}}
-
-		subject.judge(race, func(*Entry) bool { return false })
-
-		assert.Equal(t, withdrawn, race.Rival != "")
-	}
-}
-
 func TestRefusedAttemptsDoNotEndTheSearchForTheNewestState(t *testing.T) {
 	t.Parallel()
-	old := targetsOf(&Update{Entry: entryOf(1, "account=A")})[0]
-	for n := range Stamp(2 * mostNewer) {
+	old := writesOf(&Update{Entry: entryOf(1, "account=A")})[0]
+	for n := range Stamp(2 * longHistory) {
 		refused := entryOf(3+n, "account=C")
 		refused.Outcome, refused.Steps[0].Fate = Refused, NotStored
 		old.found = append(old.found, refused)
 	}
 
-	assert.False(t, old.hasEnough(new(placeCache)))
+	assert.False(t, old.covered(new(placeCache)))
 	old.found = slices.Insert(old.found, 0, entryOf(2, "account=B"))
-	assert.True(t, old.hasEnough(new(placeCache)))
+	assert.True(t, old.covered(new(placeCache)))
 }
 
 func TestAStoppedRepeatEndsInTheStateThatItTook(t *testing.T) {
