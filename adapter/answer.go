@@ -26,8 +26,8 @@ func (a *Adapter) addAnswers(batch *ledger.Batch, jobs []*job) {
 			if e.sendsNothing() {
 				continue
 			}
-			if e.update.Entry == entry && (e.update.Overtaken != "" || unchecked != nil) {
-				j.sendAgain(i, cmp.Or(unchecked, e.comeAgain(errors.New("it is sent again, since "+e.update.Overtaken))))
+			if e.update.Entry == entry && (e.update.OvertakenBy != "" || unchecked != nil) {
+				j.sendAgain(i, cmp.Or(unchecked, e.comeAgain(errors.New("it is sent again, since "+e.update.OvertakenBy))))
 			}
 			entry.Holds = a.poster.HoldsOn(entry)
 			_ = batch.Add(entry) // it refuses only what has no answer
@@ -56,8 +56,8 @@ func (j *job) noteOutcomes() (updates []*ledger.Update) {
 
 // sendAgain keeps the delivery at index i from ending, as posted or as a dead letter. Those behind it then come again too, as after a crash.
 func (j *job) sendAgain(i int, why error) {
-	sent := j.sending
-	if entry := sent.Deliveries[i].Entry; entry.Outcome == ledger.Posted {
+	sent, entry := j.sending, j.sending.Deliveries[i].Entry
+	if entry.Overtaken = true; entry.Outcome == ledger.Posted {
 		entry.Outcome = ledger.Stopped
 	}
 	if i < sent.Done || i == sent.Done && !failure.Is(sent.Err, failure.Interrupted) && !failure.Is(sent.Err, failure.Wait) {

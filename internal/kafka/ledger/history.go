@@ -141,30 +141,28 @@ var endOfTime = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
 // thin drops the entries that no old event can need: those that wrote nothing, and those that a confirmed later write has outdated.
 func (t target) thin(entries []*Entry) (kept []*Entry) {
 	type write struct {
-		event *Event
+		*Entry
+
 		state fscd.Row
 	}
 	var places placeCache
 	var confirmed []write
-	idle, hasWrite := map[*Entry]bool{}, map[Stamp]bool{}
+	triedAgain := map[Stamp]bool{}
 	for _, entry := range slices.Backward(latestOfEach(entries)) {
 		state, fate := t.sentBy(entry, &places)
-		switch {
-		case fate == NotStored:
-			idle[entry] = true
-		case slices.ContainsFunc(confirmed, func(later write) bool { return later.event.outdates(&entry.Event) && covers(later.state, state) }):
-			continue
-		case fate.InFSCD():
-			confirmed = append(confirmed, write{&entry.Event, state})
-			fallthrough
-		default:
-			hasWrite[entry.Event.First] = true
+		outdates := func(later write) bool {
+			return (!later.RepeatsPosted() || entry.RepeatsPosted()) && later.Event.outdates(&entry.Event) && covers(later.state, state)
 		}
-		kept = append(kept, entry)
+		counts := !entry.Overtaken && (fate.InFSCD() || fate == Unsure && !triedAgain[entry.Event.First])
+		if counts && !slices.ContainsFunc(confirmed, outdates) {
+			if kept = append(kept, entry); fate.InFSCD() {
+				confirmed = append(confirmed, write{entry, state})
+			}
+		}
+		if entry.Outcome != Stopped {
+			triedAgain[entry.Event.First] = true
+		}
 	}
 	slices.Reverse(kept)
-	// A later try shows that an unanswered write of its event no longer counts.
-	return slices.DeleteFunc(kept, func(entry *Entry) bool {
-		return idle[entry] && (entry.Outcome == Stopped || !hasWrite[entry.Event.First])
-	})
+	return kept
 }

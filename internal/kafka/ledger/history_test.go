@@ -95,8 +95,14 @@ func TestThinningChangesNothingThatAnOldEventSends(t *testing.T) {
 				if attempt.ObjectFate = Stored; attempt.Outcome != Posted {
 					attempt.ObjectFate = []Fate{NotStored, Unsure, Stored}[random.IntN(3)]
 				}
+				attempt.Overtaken = attempt.Outcome != Posted && attempt.Outcome != Sending && random.IntN(4) == 0
 				attempt.Steps[0].Fate, entries = attempt.ObjectFate, append(entries, &attempt)
 			}
+		}
+		for n := range Stamp(10) {
+			repeat := *events[random.IntN(len(events))]
+			repeat.ID, repeat.Stamp, repeat.Repeat, repeat.PostedBefore, repeat.ObjectFate = fmt.Sprint("repeat ", n), 5000+n, true, true, Stored
+			entries = append(entries, &repeat)
 		}
 		sent := func(old Entry, withUnsure bool, thin func(target, []*Entry) []*Entry) []string {
 			old.Steps = slices.Clone(old.Steps)

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -24,8 +25,8 @@ type Update struct {
 	Reread bool
 	// OldState names a write that may undo a newer one which the ledger cannot send again: it never had that one, or has erased it.
 	OldState string
-	// Overtaken says in words that the attempt may have undone a write that it did not know of. It must then be made again.
-	Overtaken string
+	// OvertakenBy says in words that the attempt may have undone a write that it did not know of. It must then be made again.
+	OvertakenBy string
 
 	// objects and steps are those that the attempt began with.
 	objects []fscd.Row
@@ -64,6 +65,7 @@ func bringUpToDate(updates []*Update, places *placeCache, find func([]*oldWrite)
 		}
 		searched = len(writes)
 		for _, w := range round {
+			w.withRepeats = !w.covered(places)
 			writes = append(writes, w.preparedSubjects()...)
 		}
 	}
@@ -115,6 +117,9 @@ type oldWrite struct {
 	place int
 	// prepared says that only a newer event's preparation writes the subject.
 	prepared bool
+	// withRepeats lets the repeats of posted events stand in for originals that have expired. That is the
+	// last resort: a repeat has no other state to add, and may have missed another key's write of the same moment.
+	withRepeats bool
 	// No newer write is from before since. found are entries of the target, in the order of their stamps, and shared with other writes.
 	since time.Time
 	found []*Entry
@@ -148,16 +153,37 @@ func writesOf(update *Update) (writes []*oldWrite) {
 
 // newerWrites returns what newer events have written to the object or item, in the order in which it was sent.
 func (w *oldWrite) newerWrites(places *placeCache) (rows []fscd.Row, unsure bool) {
-	for n, entry := range w.found {
-		if !w.isNewer(entry) {
-			continue
-		}
+	for _, entry := range w.newerEntries() {
 		// An unanswered change is money that FS-CD may yet refuse.
-		if row, fate := w.sentBy(entry, places); fate.InFSCD() || fate == Unsure && !w.isItem() && w.countsUnsure(n) {
+		if row, fate := w.sentBy(entry.Entry, places); fate.InFSCD() || fate == Unsure && !w.isItem() && entry.withUnsure {
 			rows, unsure = append(rows, row), unsure || fate == Unsure
 		}
 	}
 	return rows, unsure
+}
+
+type newerEntry struct {
+	*Entry
+
+	// withUnsure counts its writes although FS-CD may not have got them.
+	withUnsure bool
+}
+
+// newerEntries returns those whose state the write must keep. A later one overrides an earlier.
+func (w *oldWrite) newerEntries() []newerEntry {
+	var repeats, others []newerEntry
+	for n, entry := range w.found {
+		switch {
+		case entry.Overtaken || !w.isNewer(entry):
+		case !entry.RepeatsPosted():
+			triedAgain := func(later *Entry) bool { return later.Event.First == entry.Event.First && later.Outcome != Stopped }
+			others = append(others, newerEntry{entry, w.update.WithUnsure && entry.Outcome != Posted && !slices.ContainsFunc(w.found[n+1:], triedAgain)})
+		case w.withRepeats:
+			repeats = append(repeats, newerEntry{Entry: entry})
+		}
+	}
+	slices.SortStableFunc(repeats, func(a, b newerEntry) int { return cmp.Compare(a.Event.First, b.Event.First) })
+	return append(repeats, others...)
 }
 
 // isNewer reports whether an entry is of an event that the target's own must not undo.
@@ -166,15 +192,6 @@ func (w *oldWrite) isNewer(entry *Entry) bool {
 	follows := w.update.Mended && !entry.EverPosted() && entry.Event.sameKey(&own.Event)
 	tied := w.update.Reread && entry.Event.tiesBehind(&own.Event)
 	return !follows && entry.Event.First != own.Event.First && (tied || entry.Event.newerThan(own))
-}
-
-// countsUnsure reports whether a write of the nth entry found counts although FS-CD may not have got it.
-func (w *oldWrite) countsUnsure(n int) bool {
-	triedAgain := func(later *Entry) bool {
-		return later.Event.First == w.found[n].Event.First && later.Outcome != Stopped
-	}
-	// The repeat of a posted event has no state that other entries lack.
-	return w.update.WithUnsure && !w.found[n].RepeatsPosted() && !slices.ContainsFunc(w.found[n+1:], triedAgain)
 }
 
 // covered reports whether the newer writes found so far set every field of the target's own rows.

@@ -8,11 +8,8 @@ import (
 
 // newestSteps returns the steps that the latest of the newer events has sent on the target's subject.
 func (w *oldWrite) newestSteps() (steps []Step, unsure bool) {
-	for n, entry := range slices.Backward(w.found) {
-		if !w.isNewer(entry) {
-			continue
-		}
-		if steps, unsure = entry.stepsOn(w.subject, w.countsUnsure(n)); len(steps) > 0 {
+	for _, entry := range slices.Backward(w.newerEntries()) {
+		if steps, unsure = entry.stepsOn(w.subject, entry.withUnsure); len(steps) > 0 {
 			return steps, unsure
 		}
 	}

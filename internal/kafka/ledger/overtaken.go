@@ -12,7 +12,7 @@ import (
 // No lane keeps an old event apart from other keys. A newer event of one may reach FS-CD after the old one was brought up
 // to date, and before its call. New events do not pay for that with a look at the ledger: the old one looks again after its answer.
 
-// NoteOvertaken sets Update.Overtaken. Call it after a Sync that began when the attempts had their outcomes.
+// NoteOvertaken sets Update.OvertakenBy. Call it after a Sync that began when the attempts had their outcomes.
 // A write that FS-CD executed before an attempt's was recorded before that, so none is missed.
 func (l *Ledger) NoteOvertaken(ctx context.Context, updates []*Update) error {
 	type stretch struct {
@@ -56,7 +56,7 @@ func (l *Ledger) NoteOvertaken(ctx context.Context, updates []*Update) error {
 	open, err := l.underWay(ctx, slices.Collect(maps.Keys(unanswered)), time.Now().Add(clockSkew))
 	for w, all := range rivals {
 		if i := slices.IndexFunc(all, func(rival *Entry) bool { return rival.Outcome != Sending || open[rival] }); i >= 0 {
-			w.update.Overtaken = fmt.Sprintf("a newer event of %q has written %s at the same time", all[i].Event.Key, w.target)
+			w.update.OvertakenBy = fmt.Sprintf("a newer event of %q has written %s at the same time", all[i].Event.Key, w.target)
 		}
 	}
 	return err
@@ -66,7 +66,7 @@ func (l *Ledger) NoteOvertaken(ctx context.Context, updates []*Update) error {
 func (w *oldWrite) contradicting(entries []*Entry, places *placeCache) []*Entry {
 	own, _ := w.sentBy(w.update.Entry, places)
 	return slices.DeleteFunc(entries, func(entry *Entry) bool {
-		if entry.Event.sameKey(&w.update.Entry.Event) || !w.isNewer(entry) {
+		if entry.Overtaken || entry.Event.sameKey(&w.update.Entry.Event) || !w.isNewer(entry) {
 			return true
 		}
 		state, fate := w.sentBy(entry, places)
