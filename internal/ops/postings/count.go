@@ -78,7 +78,7 @@ func (c *counter) take(ctx context.Context, attempt ledger.Attempt) error {
 			continue
 		}
 		// After a restore of SAP, a new event of any key can create an item again. Erased entries are out of order.
-		if identity := row.Identity(); c.seen.add(identity) || erased || write.Result.Reused || !write.IsPlainlyNew() {
+		if identity := row.Identity(); c.seen.add(identity) || erased || write.Result.Before != nil || !write.IsPlainlyNew() {
 			c.doubtful[identity] = append(c.doubtful[identity], sighting{attempt.ID, attempt.Offset, erased})
 			continue
 		}
