@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/IBM/sarama"
-
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 )
 
@@ -69,10 +67,7 @@ func (r Reader) Attempts(ctx context.Context, query Query, visit func(Attempt) e
 			if err != nil {
 				return err
 			}
-			return kafka.Aside(r.Client, func(client sarama.Client) error {
-				_, err := bulkReader.Scan(ctx, client, Topic(r.Group), partition, from, to, visit)
-				return err
-			})
+			return kafka.Sweep(ctx, r.Client, Topic(r.Group), partition, from, to, visit)
 		})
 	})
 }
