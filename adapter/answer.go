@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/fscd-adapter/fscd-adapter/adapter/failure"
@@ -16,22 +17,20 @@ func (a *Adapter) addAnswers(batch *ledger.Batch, jobs []*job) {
 	for _, j := range jobs {
 		updates = append(updates, j.noteOutcomes()...)
 	}
-	var unchecked error
-	if len(updates) > 0 {
-		unchecked = a.ledger.read(allEnded(jobs), func(ctx context.Context) error { return a.ledger.NoteOvertaken(ctx, updates) })
+	look := func(ctx context.Context) error { return a.ledger.NoteOvertaken(ctx, updates) }
+	if len(updates) > 0 && a.ledger.read(allEnded(jobs), look) != nil {
+		for _, update := range updates {
+			update.AssumeOvertaken()
+		}
 	}
 	for _, j := range jobs {
+		j.stopAtOvertaken()
 		for i, delivery := range j.sending.Deliveries {
-			e, entry := &j.events[j.Done+i], delivery.Entry
-			if e.sendsNothing() {
-				continue
+			if e := &j.events[j.Done+i]; !e.sendsNothing() {
+				delivery.Holds = a.poster.HoldsOn(delivery.Entry)
+				_ = batch.Add(delivery.Entry) // it refuses only what has no answer
+				e.report(delivery.Entry)
 			}
-			if e.update.Entry == entry && (e.update.OvertakenBy != "" || unchecked != nil) {
-				j.sendAgain(i, cmp.Or(unchecked, e.comeAgain(errors.New("it is sent again, since "+e.update.OvertakenBy))))
-			}
-			entry.Holds = a.poster.HoldsOn(entry)
-			_ = batch.Add(entry) // it refuses only what has no answer
-			e.report(entry)
 		}
 	}
 }
@@ -54,14 +53,18 @@ func (j *job) noteOutcomes() (updates []*ledger.Update) {
 	return updates
 }
 
-// sendAgain keeps the delivery at index i from ending, as posted or as a dead letter. Those behind it then come again too, as after a crash.
-func (j *job) sendAgain(i int, why error) {
-	sent, entry := j.sending, j.sending.Deliveries[i].Entry
-	if entry.Overtaken = true; entry.Outcome == ledger.Posted {
-		entry.Outcome = ledger.Stopped
-	}
-	if i < sent.Done || i == sent.Done && !failure.Is(sent.Err, failure.Interrupted) && !failure.Is(sent.Err, failure.Wait) {
-		sent.Done, sent.Err = i, why
+// stopAtOvertaken keeps an overtaken delivery from ending, as posted or as a dead letter. Those behind it then come again too, as
+// after a crash. If it is behind one that has failed, that one comes again and mends the object that they share.
+func (j *job) stopAtOvertaken() {
+	sent := j.sending
+	for i, delivery := range slices.Backward(sent.Deliveries) {
+		if len(delivery.Overtaken) == 0 {
+			continue
+		}
+		delivery.Outcome, delivery.Reason, delivery.Code = ledger.Stopped, "", ""
+		if e := &j.events[j.Done+i]; i < sent.Done || !failure.Is(sent.Err, failure.Interrupted) && !failure.Is(sent.Err, failure.Wait) {
+			sent.Done, sent.Err = min(i, sent.Done), e.comeAgain(errors.New("it is sent again, since "+e.update.OvertakenBy))
+		}
 	}
 }
 

@@ -65,6 +65,9 @@ type event struct {
 // sendsNothing reports whether the event goes its way without a call or an attempt in the ledger.
 func (e *event) sendsNothing() bool { return e.Report.Ignored || e.finished }
 
+// isOld reports whether newer events may have been sent before this one.
+func (e *event) isOld() bool { return e.origin.First != 0 || e.Late || e.Parked }
+
 // Start implements stream.Handler.
 func (a *Adapter) Start(started []*stream.Job) {
 	if a.isReturn(started[0].Events[0].Topic) {

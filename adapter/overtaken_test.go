@@ -1,7 +1,6 @@
 package adapter_test
 
 import (
-	"fmt"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -18,8 +17,16 @@ import (
 
 var rowsAndSteps = map[string]func(testing.TB, string) func(*adapter.Options){"rows": withCompany, "steps": withSteps}
 
-// heldAt starts an event, and keeps the first call that matches from SAP. The function returned lets it go on, and returns its error.
-func (l *rig) heldAt(matches func(fscdtest.Call) bool, e *stream.Event) (goOn func() error) {
+func parked(e *stream.Event) *stream.Event {
+	retry := again(e)
+	retry.Parked = true
+	return retry
+}
+
+func objectOnly(payer string) details { return details{Policy: "P1", Holder: "1", Payer: payer} }
+
+// heldAt starts a job, and keeps the first call that matches from SAP. The function returned lets it go on, and returns its error.
+func (l *rig) heldAt(matches func(fscdtest.Call) bool, events ...*stream.Event) (goOn func() error) {
 	var held atomic.Bool
 	arrived, released := make(chan struct{}), make(chan struct{})
 	l.sap.OnCall(func(call fscdtest.Call) fscdtest.Fault {
@@ -31,7 +38,7 @@ func (l *rig) heldAt(matches func(fscdtest.Call) bool, e *stream.Event) (goOn fu
 	})
 	var delivery errgroup.Group
 	delivery.Go(func() error {
-		_, err := l.handle(e)
+		_, err := l.handle(events...)
 		return err
 	})
 	<-arrived
@@ -110,8 +117,7 @@ func TestARefusedCopyDoesNotLeaveAnObjectBehindAnotherKeysWrite(t *testing.T) {
 func TestARetryOutlastsAnotherKeysWriteThatHasNoAnswerYet(t *testing.T) {
 	t.Parallel()
 	l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
-	retry := ofKey("K1", l.editing("1", paidBy("7")))
-	retry.Parked = true
+	retry := parked(ofKey("K1", l.editing("1", paidBy("7"))))
 	newer := premium("1", "2", "10")
 	newer.Payer = "8"
 	goOn := l.secondInstance().heldAt(withItems, ofKey("K2", l.editing("2", newer)))
@@ -151,50 +157,71 @@ func TestRetriesDoNotWaitForEachOthersWritesThatACrashCutOff(t *testing.T) {
 
 	kafkatest.Eventually(t, "the first event of a key to end", func() (ended bool) {
 		for _, lane := range lanes {
-			retry := again(lane[0])
-			retry.Parked = true
-			_, err := l.handle(retry)
+			_, err := l.handle(parked(lane[0]))
 			ended = ended || err == nil
 		}
 		return ended
 	})
 }
 
-// withBareRoute adds a route that writes the object without its payer.
-func withBareRoute(t testing.TB) func(*adapter.Options) {
-	return withMapping(t, fmt.Sprintf(editingMapping, `id: "${event.id}",`, "0100")+`  bare:
-    topic: events
-    type: bare
-    details: event
-    object:
-      fields: {INSOBJECT: P1, INSOBJECTTYP: "01", PARTNER: "1"}
-`)
-}
-
-// postMany posts events of other keys by the bare route.
-func (l *rig) postMany(count int) {
-	var events []*stream.Event
-	for n := range count {
-		events = append(events, ofKey(fmt.Sprint("M", n%50), copyOf(event("events", fmt.Sprintf(`{"id": "m%d", "type": "bare"}`, offsets.Add(1))))))
-	}
-	l.postAll(events)()
-}
-
-func TestNoNumberOfOtherWritesHidesANewerField(t *testing.T) {
+func TestAnObjectThatACrashCutOffIsWrittenAgainAndHoldsUpNoRetry(t *testing.T) {
 	t.Parallel()
-	l := start(t, fscdtest.Options{}, withBareRoute(t))
-	retry := ofKey("K0", l.editing("0", paidBy("6")))
-	retry.Parked = true
-	first, _ := postedByTwoKeys(l)
-	l.postMany(3000)
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+	older, newer := ofKey("K1", l.editing("1", paidBy("7"))), ofKey("K2", l.editing("2", objectOnly("8")))
+	l.crash(1, true, newer)
+	l.describe("2", premium("1", "1", "no amount"))
 
-	for _, old := range []*stream.Event{retry, copyOf(first)} {
-		l.mustPost(old)
-		require.Equal(t, "0000000008", l.payerOf("P1"))
+	l.mustPost(again(newer))
+	l.mustPost(parked(older))
+
+	require.Equal(t, "0000000008", l.payerOf("P1"))
+}
+
+func TestAnEventBehindARefusedOneLeavesNoOldState(t *testing.T) {
+	t.Parallel()
+	for _, policy := range []string{"P1", "P2"} {
+		l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+		refused := paidBy("9")
+		refused.Policy = policy
+		first, second := ofKey("K1", l.editing("1", refused)), ofKey("K1", l.editing("2", paidBy("7")))
+		l.sap.Reject(fscdtest.Rejection{Match: fscdtest.Where("POSNR", "9")})
+		goOn := l.heldAt(anyWrite, parked(first), parked(second))
+		l.secondInstance().mustPost(ofKey("K3", l.editing("3", objectOnly("9"))))
+
+		if failure.Is(goOn(), failure.Wait) {
+			l.mustFail(failure.Rejected, parked(first))
+		}
+
+		require.Equal(t, "0000000009", l.payerOf("P1"), "the refused event writes %s", policy)
 	}
+}
 
-	l.mustPost(ofKey("K3", l.editing("3", paidBy("9"))))
-	l.postMany(300)
-	l.mustPost(copyOf(first))
+func TestAnOvertakenEventIsSentAgainWithoutItsSource(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+	old := ofKey("K1", l.editing("1", objectOnly("7")))
+	goOn := l.heldAt(anyWrite, parked(old))
+	l.secondInstance().mustPost(ofKey("K3", l.editing("3", paidBy("9"))))
+	require.Equal(t, failure.Wait, failure.Of(goOn()).Kind)
+	l.ipm.Remove("/editings/1")
+
+	l.mustPost(parked(old))
+
 	require.Equal(t, "0000000009", l.payerOf("P1"))
+}
+
+func TestAnEventThatIsOvertakenOnItsObjectKeepsItsChange(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+	oldest := l.editing("2", changeTo("150"))
+	l.mustPost(l.editing("1", paidBy("6")), oldest)
+	newer := ofKey("K2", l.editing("3", changeTo("120")))
+	goOn := l.heldAt(anyWrite, parked(newer))
+	l.secondInstance().mustPost(ofKey("K3", l.editing("4", objectOnly("9"))))
+	require.Equal(t, failure.Wait, failure.Of(goOn()).Kind)
+	require.Equal(t, []string{"120.00"}, l.held("AMOUNT_TOTAL"))
+
+	l.mustPost(copyOf(oldest))
+
+	require.Equal(t, []string{"120.00"}, l.held("AMOUNT_TOTAL"), "after the copy")
 }

@@ -60,7 +60,7 @@ func (e *event) takePast(past ledger.Past) {
 	case discard != nil && e.recorded == nil && !e.origin.Time.After(discard.At):
 		// The discard was meant for this copy too. One that the source sends afterwards is a new request.
 		e.Report.Ignored, e.err = true, nil
-	case last != nil && !last.IsErased() && (last.EverPosted() || last.Outcome != ledger.Refused && (last.MayHaveItems() || last.MayHaveSteps())):
+	case last != nil && !last.IsErased() && last.MustBeRepeated():
 		e.repeat, e.posting, e.Report.Ignored = true, last.OwnPosting(), false
 		e.err = nil
 		// A later change may be in FS-CD without an answer. This one would undo it, and cannot take its fields: FS-CD may refuse that event.
@@ -221,7 +221,7 @@ func (a *Adapter) compareWithLedger(jobs []*job) error {
 			if e.sendsNothing() {
 				continue
 			}
-			if e.origin.First != 0 || e.Late || e.Parked || a.ledger.MayBeOutdated(delivery.Entry, reach) {
+			if e.isOld() || a.ledger.MayBeOutdated(delivery.Entry, reach) {
 				e.update = ledger.Update{Entry: delivery.Entry, WithUnsure: !e.Parked, Reread: e.Reread, Mended: delivery.Retried && !e.repeat && !e.Late}
 				updates, updated = append(updates, &e.update), append(updated, e)
 			}

@@ -162,7 +162,8 @@ func (a *Adapter) addAttempts(batch *ledger.Batch, jobs, answered []*job) ([]*jo
 
 // nextDeliveries stops before an event that needs an earlier one's answer in the ledger:
 // one that touches the same item, or is older and must not undo what that one writes. Steps wait
-// too: recorded early, they would look sent after a crash, and stand in for the earlier event's.
+// too: recorded early, they would look sent after a crash, and stand in for the earlier event's. So does an
+// old event with another object: if that were overtaken behind a dead letter, nothing would mend it.
 func (a *Adapter) nextDeliveries(j *job) {
 	j.sending = &poster.Job{Context: j.Context, Topic: j.Events[0].Topic, Owner: j}
 	if j.Context.Err() != nil {
@@ -178,7 +179,7 @@ func (a *Adapter) nextDeliveries(j *job) {
 			delivery.Entry = &ledger.Entry{}
 		} else {
 			older := e.origin.First != 0 && e.origin.First < newest || e.Late && newest != 0
-			if older || i > j.Done && len(e.posting.Steps) > 0 || slices.ContainsFunc(e.posting.Items, func(item fscd.Row) bool { return touched[item.Identity()] }) {
+			if older || i > j.Done && (len(e.posting.Steps) > 0 || e.isOld() && !e.sharesObjectsWith(&j.events[i-1])) || slices.ContainsFunc(e.posting.Items, func(item fscd.Row) bool { return touched[item.Identity()] }) {
 				return
 			}
 			var err error
@@ -197,4 +198,11 @@ func (a *Adapter) nextDeliveries(j *job) {
 		}
 		j.sending.Deliveries = append(j.sending.Deliveries, delivery)
 	}
+}
+
+// sharesObjectsWith reports whether the other event writes all insurance objects that this one does.
+func (e *event) sharesObjectsWith(other *event) bool {
+	return !slices.ContainsFunc(e.posting.Objects, func(own fscd.Row) bool {
+		return !slices.ContainsFunc(other.posting.Objects, func(row fscd.Row) bool { return row.Get("INSOBJECT") == own.Get("INSOBJECT") })
+	})
 }

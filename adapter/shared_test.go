@@ -45,7 +45,7 @@ func TestAnInterruptedRepeatIsNoNewerState(t *testing.T) {
 		}
 		l.mustPost(ofKey("K2", l.editing("2", paidBy("8"))))
 		l.crash(1, false, ofKey("K3", l.editing("3", paidBy("8"))))
-		// It takes the unanswered event's fields, and so is recorded with its own again.
+		// It takes the unanswered event's fields, and gets no answer itself.
 		ctx, stop := context.WithCancel(t.Context())
 		l.sap.OnCall(func(fscdtest.Call) fscdtest.Fault {
 			stop()
@@ -110,4 +110,58 @@ func TestATakenStepStaysAnotherEventsWhenItsAttemptIsPutBack(t *testing.T) {
 	entries := l.entries()
 	steps := entries[len(entries)-1].Steps
 	require.True(t, steps[len(steps)-1].Taken)
+}
+
+func TestACopyTakesNothingFromAnOlderEventThatWasPostedBeforeIt(t *testing.T) {
+	t.Parallel()
+	for name, mapping := range rowsAndSteps {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			l := start(t, fscdtest.Options{}, mapping(t, "0100"))
+			older, newer := ofKey("K1", l.editing("1", paidBy("7"))), ofKey("K2", l.editing("2", paidBy("8")))
+			lift := l.sap.Reject(refusingPayer("8"))
+			l.mustFail(failure.Rejected, newer)
+			lift()
+			l.mustPost(parked(older))
+			l.mustPost(parked(newer))
+			require.Equal(t, "0000000008", l.payerOf("P1"))
+
+			l.mustPost(copyOf(newer))
+
+			require.Equal(t, "0000000008", l.payerOf("P1"), "after the copy")
+		})
+	}
+	t.Run("change", func(t *testing.T) {
+		t.Parallel()
+		l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+		l.mustPost(l.editing("0", paidBy("6")))
+		older, newer := ofKey("K1", l.editing("1", changeTo("150"))), ofKey("K2", l.editing("2", changeTo("120")))
+		lift := l.sap.Reject(fscdtest.Rejection{Match: fscdtest.Where("VTREF", "P1")})
+		l.mustFail(failure.Rejected, newer)
+		lift()
+		l.mustPost(parked(older))
+		l.mustPost(parked(newer))
+		require.Equal(t, []string{"120.00"}, l.held("AMOUNT_TOTAL"))
+
+		l.mustPost(copyOf(newer))
+
+		require.Equal(t, []string{"120.00"}, l.held("AMOUNT_TOTAL"), "after the copy")
+	})
+}
+
+func TestACopyDoesNotBringBackADiscardedEventsObject(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+	first, second := l.editing("1", paidBy("7")), l.editing("2", paidBy("8"))
+	lift := l.sap.Reject(fscdtest.Rejection{Match: fscdtest.Where("POSNR", "7")})
+	_, err := l.handle(first, second)
+	require.Error(t, err)
+	lift()
+	l.addToLedger(*l.Observe(stream.Outcome{Event: second, Result: stream.Discarded}))
+	l.mustPost(replayOf(first))
+	require.Equal(t, "0000000007", l.payerOf("P1"))
+
+	l.mustPost(copyOf(first))
+
+	require.Equal(t, "0000000007", l.payerOf("P1"), "after the copy")
 }

@@ -49,8 +49,8 @@ type Entry struct {
 	AgeUnknown bool `json:"ageUnknown,omitzero"`
 	// Rewound is, for an attempt with a change, when its partition had last gone back over finished events.
 	Rewound time.Time `json:"rewound,omitzero"`
-	// Overtaken says that the attempt may have undone another key's newer write, and is made again.
-	Overtaken bool `json:"overtaken,omitzero"`
+	// Overtaken has hashes of the targets on which the attempt may have undone another key's newer write. It is then made again.
+	Overtaken []uint32 `json:"overtaken,omitempty"`
 	// Owes says that an earlier attempt may have set a subject back, and has not sent the newest steps after that.
 	Owes bool `json:"owes,omitzero"`
 	// Reposted says, of an entry that is no attempt, that it is about the event as a repost brought it.

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
@@ -119,14 +120,15 @@ func (l *Ledger) findHistories(ctx context.Context, writes []*oldWrite, end Posi
 		return err
 	}
 	for i, s := range open {
-		if covered[i] {
-			s.since = time.UnixMicro(int64(s.found[0].Stamp)) // It has stopped there.
+		if covered[i] && s.found[0].At.After(s.since) {
+			s.since = s.found[0].At // It has stopped there.
 		}
 	}
 
 	for t, s := range byTarget {
 		if s.limit >= longHistory {
-			s.found = t.thin(s.found)
+			// Between older entries some may be missing.
+			s.found = t.thin(slices.DeleteFunc(s.found, func(entry *Entry) bool { return entry.At.Before(s.since) }))
 			l.histories.remember(t, &history{entries: s.found, since: s.since, end: end, used: time.Now()})
 		}
 		for _, w := range s.writes {
@@ -150,10 +152,16 @@ func (t target) thin(entries []*Entry) (kept []*Entry) {
 	triedAgain := map[Stamp]bool{}
 	for _, entry := range slices.Backward(latestOfEach(entries)) {
 		state, fate := t.sentBy(entry, &places)
+		var first *Event
 		outdates := func(later write) bool {
-			return (!later.RepeatsPosted() || entry.RepeatsPosted()) && later.Event.outdates(&entry.Event) && covers(later.state, state)
+			if later.RepeatsPosted() && !entry.RepeatsPosted() || !later.Event.outdates(&entry.Event) || !covers(later.state, state) {
+				return false
+			}
+			// A mended event passes over the unfinished ones of its key, so it takes those of two keys.
+			first = cmp.Or(first, &later.Event)
+			return later.EverPosted() || later.Event.sameKey(&entry.Event) || !later.Event.sameKey(first)
 		}
-		counts := !entry.Overtaken && (fate.InFSCD() || fate == Unsure && !triedAgain[entry.Event.First])
+		counts := !entry.isOvertakenOn(t) && (fate.InFSCD() || fate == Unsure && !triedAgain[entry.Event.First])
 		if counts && !slices.ContainsFunc(confirmed, outdates) {
 			if kept = append(kept, entry); fate.InFSCD() {
 				confirmed = append(confirmed, write{entry, state})

@@ -95,7 +95,9 @@ func TestThinningChangesNothingThatAnOldEventSends(t *testing.T) {
 				if attempt.ObjectFate = Stored; attempt.Outcome != Posted {
 					attempt.ObjectFate = []Fate{NotStored, Unsure, Stored}[random.IntN(3)]
 				}
-				attempt.Overtaken = attempt.Outcome != Posted && attempt.Outcome != Sending && random.IntN(4) == 0
+				if attempt.Outcome == Stopped && random.IntN(2) == 0 {
+					attempt.Overtaken = []uint32{uint32(objectHash("B1"))}
+				}
 				attempt.Steps[0].Fate, entries = attempt.ObjectFate, append(entries, &attempt)
 			}
 		}

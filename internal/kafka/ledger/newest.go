@@ -25,7 +25,7 @@ type Update struct {
 	Reread bool
 	// OldState names a write that may undo a newer one which the ledger cannot send again: it never had that one, or has erased it.
 	OldState string
-	// OvertakenBy says in words that the attempt may have undone a write that it did not know of. It must then be made again.
+	// OvertakenBy says in words why Entry.Overtaken is set.
 	OvertakenBy string
 
 	// objects and steps are those that the attempt began with.
@@ -172,9 +172,15 @@ type newerEntry struct {
 // newerEntries returns those whose state the write must keep. A later one overrides an earlier.
 func (w *oldWrite) newerEntries() []newerEntry {
 	var repeats, others []newerEntry
+	var posted Stamp
+	for _, entry := range w.found {
+		if entry.Event.First == w.update.Entry.Event.First && entry.Outcome == Posted && !entry.RepeatsPosted() {
+			posted = entry.Stamp
+		}
+	}
 	for n, entry := range w.found {
 		switch {
-		case entry.Overtaken || !w.isNewer(entry):
+		case !w.isNewer(entry, posted) || entry.isOvertakenOn(w.target):
 		case !entry.RepeatsPosted():
 			triedAgain := func(later *Entry) bool { return later.Event.First == entry.Event.First && later.Outcome != Stopped }
 			others = append(others, newerEntry{entry, w.update.WithUnsure && entry.Outcome != Posted && !slices.ContainsFunc(w.found[n+1:], triedAgain)})
@@ -186,12 +192,12 @@ func (w *oldWrite) newerEntries() []newerEntry {
 	return append(repeats, others...)
 }
 
-// isNewer reports whether an entry is of an event that the target's own must not undo.
-func (w *oldWrite) isNewer(entry *Entry) bool {
-	own := w.update.Entry
-	follows := w.update.Mended && !entry.EverPosted() && entry.Event.sameKey(&own.Event)
+// isNewer reports whether an entry is of an event that the write must not undo. Posted is the stamp of the attempt that posted the write's event, if that is known.
+func (w *oldWrite) isNewer(entry *Entry, posted Stamp) bool {
+	own, before := w.update.Entry, entry.Stamp < posted
+	follows := (w.update.Mended || before) && !entry.EverPosted() && entry.Event.sameKey(&own.Event)
 	tied := w.update.Reread && entry.Event.tiesBehind(&own.Event)
-	return !follows && entry.Event.First != own.Event.First && (tied || entry.Event.newerThan(own))
+	return !follows && entry.Event.First != own.Event.First && (tied || entry.Event.newerThan(&own.Event, own.PostedBefore && !before))
 }
 
 // covered reports whether the newer writes found so far set every field of the target's own rows.

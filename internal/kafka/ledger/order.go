@@ -5,13 +5,13 @@ import (
 	"slices"
 )
 
-// newerThan is the one rule for whether an attempt must leave what an event has written.
-func (e *Event) newerThan(attempt *Entry) bool {
-	switch old := &attempt.Event; {
+// newerThan is the one rule for whether an old event must leave what another has written. SincePosted says that the old one was posted before that write.
+func (e *Event) newerThan(old *Event, sincePosted bool) bool {
+	switch {
 	case e.precedes(old):
 		// It was first posted without the ledger, or beyond the index, and has been read again.
 		return false
-	case attempt.PostedBefore && e.First > old.First:
+	case sincePosted && e.First > old.First:
 		// Whatever was sent after it was brought up to date with it.
 		return true
 	case e.sameKey(old) && slices.Contains(old.Older, e.Name()):

@@ -74,7 +74,7 @@ func pastOf(event *Event, entries []*Entry) (past Past) {
 			if entry.IsAttempt() && entry.Event.Digest == event.Digest {
 				past.Alike = entry
 			}
-		case entry.IsAttempt() && (past.Last == nil || !entry.isOvertakenBy(past.Last)):
+		case entry.IsAttempt() && (past.Last == nil || !entry.yieldsTo(past.Last)):
 			past.Rivals = slices.DeleteFunc(past.Attempts(), func(other *Entry) bool { return entry.hasLeft() || !entry.misses(other) })
 			past.Last, past.Discard = entry, nil
 		case entry.Outcome == Discarded:
@@ -113,9 +113,9 @@ func (e *Entry) misses(other *Entry) bool {
 	return e.missesPaymentOf(other)
 }
 
-// isOvertakenBy reports whether the entry never left, and misses the other's money although its stamp is later.
+// yieldsTo reports whether the entry never left, and misses the other's money although its stamp is later.
 // It is a withdrawn copy's, or a former owner's that was frozen just before it took the stamp or whose clock is ahead.
-func (e *Entry) isOvertakenBy(other *Entry) bool {
+func (e *Entry) yieldsTo(other *Entry) bool {
 	return (e.Outcome == Stopped && !e.sentMoney() || e.Outcome == Sending && other.Outcome != Sending) && e.misses(other)
 }
 
@@ -126,6 +126,12 @@ func (e *Event) sameRecord(other *Event) bool {
 
 // MayBeInFSCD reports whether this attempt or an earlier one may have stored an item with the identity of that at index i.
 func (e *Entry) MayBeInFSCD(i int) bool { return e.Results[i].Earlier || e.Fate(i) != NotStored }
+
+// MustBeRepeated reports whether the event must be sent as recorded: FS-CD may have its money, or other events count on its writes to be made again.
+func (e *Entry) MustBeRepeated() bool {
+	unfinished := e.Outcome == Sending || e.Outcome == Stopped && (e.Repeat || len(e.Overtaken) > 0)
+	return e.EverPosted() || unfinished || e.Outcome != Refused && (e.MayHaveItems() || e.MayHaveSteps())
+}
 
 // MayHaveItems reports whether any of the event's items may be in FS-CD.
 func (e *Entry) MayHaveItems() bool {

@@ -240,7 +240,9 @@ func (s *search) add(entry *Entry, partition int32, offset int64) {
 // isBehindACut reports whether another partition may have newer entries that the limit has left out. The entry could then pass for the newest.
 func (s *search) isBehindACut(entry *Entry) bool {
 	others := s.cutStamps
-	others[PartitionOf(entry.Event.Key)] = 0
+	if !entry.IsErased() { // which is written again, behind newer ones of its own partition too
+		others[PartitionOf(entry.Event.Key)] = 0
+	}
 	return entry.Stamp < slices.Max(others[:])
 }
 
