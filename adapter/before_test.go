@@ -85,3 +85,18 @@ func TestARepostedChangeOfAnItemThatWasCreatedAnewKeepsItsTotalWhenOlderEntriesE
 		check(0, "-20.00")
 	})
 }
+
+func TestAnotherKeysDuplicateAddsNothingWhenOlderEntriesExpire(t *testing.T) {
+	gateways(t, func(t *testing.T, l *rig) {
+		l.mustPost(l.editing("1", premium("1", "1", "100")))
+		check := l.beginPeriod()
+		duplicate := l.editing("2", premium("1", "1", "100"))
+		for ledger.PartitionOf(duplicate.Key) == ledger.PartitionOf([]byte("P1")) {
+			duplicate.Key = append(duplicate.Key, '0')
+		}
+
+		l.mustPost(duplicate, l.editing("3", premium("1", "2", "5")))
+
+		check(1, "5.00")
+	})
+}

@@ -79,6 +79,7 @@ func (a *Adapter) record(ctx context.Context) {
 // recordBatch stores rows before they go to the poster, and answers before their jobs go back to the engine.
 func (a *Adapter) recordBatch(mapped, answered []*job) {
 	defer a.ledger.Deciding()()
+	_ = a.noteItemsBefore(answered) // An answer is worth recording without it.
 	batch := a.ledger.NewBatch()
 	a.addAnswers(batch, answered)
 	mapped, err := a.addAttempts(batch, mapped, answered)
