@@ -28,8 +28,6 @@ type connection struct {
 	settings *sarama.Config
 	// plainPassword is nil unless the mechanism is PLAIN.
 	plainPassword *secret.Cache
-	// diverted is nil unless the connection is that of a Sweep.
-	diverted *diverted
 
 	// extraWait is how much longer than others the last request may take.
 	extraWait time.Duration
@@ -121,9 +119,6 @@ func (c *connection) readFetch(request *kmsg.FetchRequest) ([]byte, error) {
 	}
 	if err := response.ReadFrom(u.packed); err != nil {
 		return nil, fmt.Errorf("fetch response: %w", err)
-	}
-	if c.diverted != nil {
-		c.diverted.put(response)
 	}
 	u.unpack(request, response)
 	c.unpacker, u.message = u, response.AppendTo(append(u.message[:0], header...))

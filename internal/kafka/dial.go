@@ -27,8 +27,6 @@ type dialer struct {
 	tls *tls.Config
 	// plainPassword is nil unless the mechanism is PLAIN.
 	plainPassword *secret.Cache
-	// diverted is nil unless the client is that of a Sweep.
-	diverted *diverted
 }
 
 // Dial implements sarama's Net.Proxy.Dialer.
@@ -43,7 +41,7 @@ func (d *dialer) Dial(network, address string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &connection{Conn: conn, settings: d.settings, plainPassword: d.plainPassword, diverted: d.diverted}, nil
+	return &connection{Conn: conn, settings: d.settings, plainPassword: d.plainPassword}, nil
 }
 
 // open connects to the broker that is called address at target, which is that or one of its IP addresses.

@@ -94,22 +94,17 @@ func ConnectUntil(lifetime context.Context, cfg config.Kafka, adjust func(*saram
 // Aside runs work with a client that has the same settings and connections of its own. A client's
 // requests to a broker take turns, so long reads that share one wait for each other.
 func Aside(client sarama.Client, work func(sarama.Client) error) error {
-	other, err := beside(client, client.Config())
+	var addresses []string
+	for _, broker := range client.Brokers() {
+		addresses = append(addresses, broker.Addr())
+	}
+	other, err := sarama.NewClient(addresses, client.Config())
 	if err != nil {
 		return work(client) // The brokers may limit connections, and any other trouble shows there too.
 	}
 	// Close waits for a request that work has given up.
 	defer func() { go other.Close() }()
 	return work(other)
-}
-
-// beside returns another client of the same brokers.
-func beside(client sarama.Client, settings *sarama.Config) (sarama.Client, error) {
-	var addresses []string
-	for _, broker := range client.Brokers() {
-		addresses = append(addresses, broker.Addr())
-	}
-	return sarama.NewClient(addresses, settings)
 }
 
 // client closes its connections first, since sarama's Close waits for the requests on them.

@@ -24,7 +24,6 @@ const (
 	batchBodyAt, batchRecordsAt = 12, 61
 	batchMagic                  = 2
 	codecBits, controlBit       = 0x07, 0x20
-	logAppendTimeBit            = 0x08
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/IBM/sarama"
+
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 )
 
@@ -67,7 +69,10 @@ func (r Reader) Attempts(ctx context.Context, query Query, visit func(Attempt) e
 			if err != nil {
 				return err
 			}
-			return kafka.Sweep(ctx, r.Client, Topic(r.Group), partition, from, to, visit)
+			return kafka.Aside(r.Client, func(client sarama.Client) error {
+				_, err := bulkReader.Scan(ctx, client, Topic(r.Group), partition, from, to, visit)
+				return err
+			})
 		})
 	})
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/IBM/sarama"
 	"github.com/zeebo/xxh3"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/journal"
@@ -92,35 +91,23 @@ type lookUp struct {
 func (r Reader) lookUpTerm(ctx context.Context, term Term, since time.Time) (*lookUp, error) {
 	wanted := term.hash()
 	l := &lookUp{Reader: r, since: since, matches: func(s summary) bool { return slices.Contains(s.terms, wanted) }}
-	return l, l.load(ctx, int32(1+wanted.shard()), newHashSet(map[hash]bool{wanted: true}))
+	return l, l.load(ctx, int32(1+wanted.shard()), func(h hash) bool { return h == wanted })
 }
 
 func (r Reader) lookUpHashes(ctx context.Context, wanted map[hash]bool) (*lookUp, error) {
-	set := newHashSet(wanted)
-	l := &lookUp{Reader: r, matches: func(s summary) bool { return slices.ContainsFunc(s.hashes, set.has) }}
-	return l, l.load(ctx, indexPartition, set)
-}
-
-const sieveSize = 1 << 20
-
-// hashSet is asked for tens of millions of hashes. Its sieve keeps nearly all from the map.
-type hashSet struct {
-	sieve  [sieveSize / 64]uint64
-	hashes map[hash]bool
-}
-
-func newHashSet(hashes map[hash]bool) *hashSet {
-	set := &hashSet{hashes: hashes}
-	for h := range hashes {
-		set.sieve[h%sieveSize/64] |= 1 << (h % 64)
+	// Tens of millions of hashes pass by, and this keeps nearly all from the map.
+	const sieveSize = 1 << 20
+	var sieve [sieveSize / 64]uint64
+	for h := range wanted {
+		sieve[h%sieveSize/64] |= 1 << (h % 64)
 	}
-	return set
+	has := func(h hash) bool { return sieve[h%sieveSize/64]&(1<<(h%64)) != 0 && wanted[h] }
+	l := &lookUp{Reader: r, matches: func(s summary) bool { return slices.ContainsFunc(s.hashes, has) }}
+	return l, l.load(ctx, indexPartition, has)
 }
-
-func (s *hashSet) has(h hash) bool { return s.sieve[h%sieveSize/64]&(1<<(h%64)) != 0 && s.hashes[h] }
 
 // load reads one partition of the checkpoint topic.
-func (l *lookUp) load(ctx context.Context, partition int32, wanted *hashSet) error {
+func (l *lookUp) load(ctx context.Context, partition int32, has func(hash) bool) error {
 	topic := CheckpointTopic(l.Group)
 	if count, err := kafka.Partitions(l.Client, topic); errors.Is(err, sarama.ErrUnknownTopicOrPartition) || err == nil && count <= partition {
 		return nil // The ledger itself is read then.
@@ -144,7 +131,7 @@ func (l *lookUp) load(ctx context.Context, partition int32, wanted *hashSet) err
 		if stored, ok := readCheckpoint(record.Value); ok && strings.HasPrefix(string(record.Key), prefix) {
 			var offsets []int64
 			for i := range int(stored.Count) {
-				if wanted.has(stored.hash(i)) {
+				if has(stored.hash(i)) {
 					offsets = append(offsets, stored.From+int64(stored.offset(i)))
 				}
 			}
@@ -155,17 +142,15 @@ func (l *lookUp) load(ctx context.Context, partition int32, wanted *hashSet) err
 		}
 		return nil
 	}
-	parts := int64(Partitions)
-	if partition != indexPartition {
-		parts = 1 // A shard is short enough for one reader.
+	if partition != indexPartition { // A shard is short enough for one reader.
+		_, err = checkpointReader.Scan(ctx, l.Client, topic, partition, from, to, take)
+		return err
 	}
-	workers, ctx := errgroup.WithContext(ctx)
-	for n := range parts {
-		workers.Go(func() error {
-			return kafka.Sweep(ctx, l.Client, topic, partition, from+(to-from)*n/parts, from+(to-from)*(n+1)/parts, take)
-		})
-	}
-	return workers.Wait()
+	return l.sideBySide(ctx, func(ctx context.Context, client sarama.Client, n int32) error {
+		cut := func(n int32) int64 { return from + (to-from)*int64(n)/Partitions }
+		_, err := checkpointReader.Scan(ctx, client, topic, partition, cut(n), cut(n+1), take)
+		return err
+	})
 }
 
 // read visits a partition's records that may match, in order.
