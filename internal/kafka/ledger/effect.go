@@ -136,7 +136,7 @@ func (c *course) after(w *Write, i int) (item fscd.Row, applies bool) {
 		return c.item.Overlay(w.Row), true
 	default:
 		// Without a creation the write is unsure. With one, only an item that FS-CD has lost and then created anew can differ.
-		return w.Row, !c.created || i > c.creation && w.Result.Fate == Stored && !w.Attempt.Repeat
+		return w.Row, !c.created || i > c.creation && w.Result.Fate == Stored
 	}
 }
 

@@ -46,7 +46,7 @@ func (l *Ledger) ItemHistories(ctx context.Context, items []ItemRef) ([]ItemHist
 }
 
 // NoteReused marks, without a call, the items that the index has in memory for the attempt's key, and a few others. If a
-// restore has taken one from FS-CD, nothing else tells a reader that it is not new.
+// restore has taken one from FS-CD, nothing else tells NoteBefore that it is not new.
 // Last is the event's own earlier attempt, or nil.
 func (l *Ledger) NoteReused(attempt, last *Entry) {
 	if last != nil && len(last.Results) > 0 && !slices.ContainsFunc(last.Results, func(r Result) bool { return r.Reused }) {
