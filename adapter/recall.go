@@ -132,7 +132,10 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 	}
 	switch {
 	case e.repeat:
-		entry.Mapping, entry.PostedBefore = last.Mapping, last.EverPosted()
+		entry.Mapping, entry.PostedBefore, entry.PostedAt = last.Mapping, last.EverPosted(), last.PostedAt
+		if last.Outcome == ledger.Posted && last.PostedAt == 0 {
+			entry.PostedAt = last.Stamp
+		}
 		for i := range entry.Results {
 			entry.Results[i].Call, entry.Results[i].Earlier = last.Results[i].Call, entry.Results[i].Earlier || last.MayBeInFSCD(i)
 		}

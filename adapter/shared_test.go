@@ -2,6 +2,7 @@ package adapter_test
 
 import (
 	"context"
+	"slices"
 	"testing"
 	"time"
 
@@ -164,4 +165,59 @@ func TestACopyDoesNotBringBackADiscardedEventsObject(t *testing.T) {
 	l.mustPost(copyOf(first))
 
 	require.Equal(t, "0000000007", l.payerOf("P1"), "after the copy")
+}
+
+func TestCopiesDoNotSwapTheStatesOfTwoNewEventsThatPassedEachOther(t *testing.T) {
+	t.Parallel()
+	for name, mapping := range rowsAndSteps {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			l := start(t, fscdtest.Options{}, mapping(t, "0100"))
+			l.mustPost(l.editing("0", paidBy("6")))
+			one, other := changeTo("150"), changeTo("120")
+			one.Payer, other.Payer = "7", "8"
+			earlier, later := ofKey("K1", l.editing("1", one)), ofKey("K2", l.editing("2", other))
+			l.mustPost(later)
+			l.mustPost(earlier) // its partition lags
+
+			var states []string
+			for _, e := range []*stream.Event{earlier, later, earlier, later} {
+				l.mustPost(copyOf(e))
+				states = append(states, l.payerOf("P1")+" "+l.held("AMOUNT_TOTAL")[0])
+			}
+
+			require.Len(t, slices.Compact(slices.Clone(states)), 1, "%q", states)
+		})
+	}
+}
+
+func TestACopyDoesNotBringBackAnotherKeysDiscardedObject(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+	l.mustPost(l.editing("0", paidBy("6")))
+	good, wrong := ofKey("K1", l.editing("1", paidBy("7"))), ofKey("K2", l.editing("2", paidBy("8")))
+	l.sap.Reject(fscdtest.Rejection{Match: fscdtest.Where("POSNR", "8")})
+	l.mustFail(failure.Rejected, wrong)
+	l.mustPost(good)
+	l.addToLedger(*l.Observe(stream.Outcome{Event: wrong, Result: stream.Discarded}))
+	require.Equal(t, "0000000007", l.payerOf("P1"))
+
+	l.mustPost(copyOf(good))
+
+	require.Equal(t, "0000000007", l.payerOf("P1"), "after the copy")
+}
+
+func TestARetryDoesNotBringBackWhatAKeysNextEventHasReplaced(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+	l.mustPost(l.editing("0", paidBy("6")))
+	first, second, retry := l.editing("1", paidBy("7")), l.editing("2", paidBy("8")), ofKey("K2", l.editing("3", paidBy("9")))
+	// The first event comes from a producer whose clock is ahead.
+	first.Time = retry.Time.Add(time.Second)
+	l.mustPost(first, second)
+	require.Equal(t, "0000000008", l.payerOf("P1"))
+
+	l.mustPost(parked(retry))
+
+	require.NotEqual(t, "0000000007", l.payerOf("P1"))
 }

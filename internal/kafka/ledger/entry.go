@@ -41,6 +41,8 @@ type Entry struct {
 	Replay time.Time `json:"replay,omitzero"`
 	// PostedBefore says that an earlier attempt had the outcome Posted.
 	PostedBefore bool `json:"postedBefore,omitzero"`
+	// PostedAt is, for a repeat, the stamp of the attempt that posted its rows. It is zero if they were mapped afresh since.
+	PostedAt Stamp `json:"postedAt,omitzero"`
 	// NewIdentities says that an operator has vouched that no earlier attempt's items are in FS-CD.
 	NewIdentities bool `json:"newIdentities,omitzero"`
 	// Alike says that an event with the same bytes and no id was sent before, so that this may be a copy.

@@ -15,7 +15,7 @@ func (e *Entry) ToRepeat() (objects []fscd.Row, steps []Step) {
 		sent = e.FallbackSteps
 	}
 	for _, step := range sent {
-		steps = append(steps, Step{Step: step.Step, Taken: step.Taken})
+		steps = append(steps, Step{Step: step.Step, Taken: step.Taken, Part: step.Part})
 	}
 	return objects, steps
 }

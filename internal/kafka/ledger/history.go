@@ -154,7 +154,7 @@ func (t target) thin(entries []*Entry) (kept []*Entry) {
 		state, fate := t.sentBy(entry, &places)
 		var first *Event
 		outdates := func(later write) bool {
-			if later.RepeatsPosted() && !entry.RepeatsPosted() || !later.Event.outdates(&entry.Event) || !covers(later.state, state) {
+			if later.RepeatsPosted() && (!entry.RepeatsPosted() || later.PostedAt < entry.PostedAt) || !later.Event.outdates(&entry.Event) || !covers(later.state, state) {
 				return false
 			}
 			// A mended event passes over the unfinished ones of its key, so it takes those of two keys.

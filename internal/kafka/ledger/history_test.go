@@ -104,7 +104,7 @@ func TestThinningChangesNothingThatAnOldEventSends(t *testing.T) {
 		for n := range Stamp(10) {
 			repeat := *events[random.IntN(len(events))]
 			repeat.ID, repeat.Stamp, repeat.Repeat, repeat.PostedBefore, repeat.ObjectFate = fmt.Sprint("repeat ", n), 5000+n, true, true, Stored
-			entries = append(entries, &repeat)
+			repeat.PostedAt, entries = repeat.Event.First, append(entries, &repeat)
 		}
 		sent := func(old Entry, withUnsure bool, thin func(target, []*Entry) []*Entry) []string {
 			old.Steps = slices.Clone(old.Steps)
@@ -117,7 +117,7 @@ func TestThinningChangesNothingThatAnOldEventSends(t *testing.T) {
 			return []string{old.Objects[0].Get("F0"), old.Objects[0].Get("F1"), old.Objects[0].Get("F2"), namesOf(old.Steps)}
 		}
 
-		for n, old := range events {
+		for n, old := range append(events, entries[len(entries)-10:]...) {
 			whole := sent(*old, n%2 == 0, func(_ target, all []*Entry) []*Entry { return all })
 			require.Equal(t, whole, sent(*old, n%2 == 0, target.thin), "seed %d, event %d", seed, n)
 		}

@@ -128,7 +128,9 @@ type oldWrite struct {
 func writesOf(update *Update) (writes []*oldWrite) {
 	entry := update.Entry
 	since := time.UnixMicro(int64(entry.Event.First))
-	if happened := entry.Event.Happened(); happened.Before(since) {
+	if happened := entry.Event.Happened(); entry.PostedAt != 0 {
+		since = time.UnixMicro(int64(entry.PostedAt))
+	} else if happened.Before(since) {
 		since = happened
 	}
 	seen := map[target]bool{}
@@ -172,15 +174,17 @@ type newerEntry struct {
 // newerEntries returns those whose state the write must keep. A later one overrides an earlier.
 func (w *oldWrite) newerEntries() []newerEntry {
 	var repeats, others []newerEntry
-	var posted Stamp
-	for _, entry := range w.found {
-		if entry.Event.First == w.update.Entry.Event.First && entry.Outcome == Posted && !entry.RepeatsPosted() {
-			posted = entry.Stamp
-		}
-	}
+	// What follows a newer event in its key is newer too, whatever its timestamp.
+	firstNewer := map[hash]*Event{}
 	for n, entry := range w.found {
+		lane := laneHash(&entry.Event)
+		if first := firstNewer[lane]; w.isNewer(entry) {
+			firstNewer[lane] = cmp.Or(first, &entry.Event)
+		} else if first == nil || !entry.Event.sameKey(first) || entry.Event.sameKey(&w.update.Entry.Event) || !entry.Event.newerThan(first) {
+			continue
+		}
 		switch {
-		case !w.isNewer(entry, posted) || entry.isOvertakenOn(w.target):
+		case entry.isOvertakenOn(w.target):
 		case !entry.RepeatsPosted():
 			triedAgain := func(later *Entry) bool { return later.Event.First == entry.Event.First && later.Outcome != Stopped }
 			others = append(others, newerEntry{entry, w.update.WithUnsure && entry.Outcome != Posted && !slices.ContainsFunc(w.found[n+1:], triedAgain)})
@@ -188,23 +192,30 @@ func (w *oldWrite) newerEntries() []newerEntry {
 			repeats = append(repeats, newerEntry{Entry: entry})
 		}
 	}
-	slices.SortStableFunc(repeats, func(a, b newerEntry) int { return cmp.Compare(a.Event.First, b.Event.First) })
+	slices.SortStableFunc(repeats, func(a, b newerEntry) int { return cmp.Compare(a.PostedAt, b.PostedAt) })
 	return append(repeats, others...)
 }
 
-// isNewer reports whether an entry is of an event that the write must not undo. Posted is the stamp of the attempt that posted the write's event, if that is known.
-func (w *oldWrite) isNewer(entry *Entry, posted Stamp) bool {
-	own, before := w.update.Entry, entry.Stamp < posted
-	follows := (w.update.Mended || before) && !entry.EverPosted() && entry.Event.sameKey(&own.Event)
-	tied := w.update.Reread && entry.Event.tiesBehind(&own.Event)
-	return !follows && entry.Event.First != own.Event.First && (tied || entry.Event.newerThan(&own.Event, own.PostedBefore && !before))
+// isNewer reports whether an entry is one that the write must not undo.
+func (w *oldWrite) isNewer(entry *Entry) bool {
+	own := w.update.Entry
+	switch {
+	case entry.Event.First == own.Event.First:
+		return false
+	case own.PostedAt != 0:
+		// A posted event has had its say. So all repeats end in the same state, which is the one that was sent last.
+		return cmp.Or(entry.PostedAt, entry.Stamp) > own.PostedAt
+	case w.update.Mended && !entry.EverPosted() && entry.Event.sameKey(&own.Event):
+		return false
+	default:
+		return entry.Event.newerThan(&own.Event) || w.update.Reread && entry.Event.tiesBehind(&own.Event)
+	}
 }
 
 // covered reports whether the newer writes found so far set every field of the target's own rows.
 func (w *oldWrite) covered(places *placeCache) bool {
 	if w.subject != "" {
-		newest, _ := w.newestSteps()
-		return len(newest) > 0
+		return w.newestSteps().whole
 	}
 	newer, _ := w.newerWrites(places)
 	own, _ := w.sentBy(w.update.Entry, places)

@@ -4,36 +4,61 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 )
 
-// newestSteps returns the steps that the latest of the newer events has sent on the target's subject.
-func (w *oldWrite) newestSteps() (steps []Step, unsure bool) {
-	for _, entry := range slices.Backward(w.newerEntries()) {
-		if steps, unsure = entry.stepsOn(w.subject, entry.withUnsure); len(steps) > 0 {
-			return steps, unsure
-		}
-	}
-	return nil, false
+// subjectSteps are steps on one subject, ready to be taken.
+type subjectSteps struct {
+	steps []Step
+	// unsure says that SAP may not have got one, and whole that they set all of the subject: no refusal has cut them short.
+	unsure, whole bool
 }
 
-// stepsOn returns the steps with which the attempt has set a subject's state, ready to be taken.
-func (e *Entry) stepsOn(subject string, withUnsure bool) (sent []Step, unsure bool) {
-	id, wrote, whole := subjectID(subject), false, true
+// newestSteps returns those of the last newer attempt that has set the whole subject, and then the parts that later ones have set.
+func (w *oldWrite) newestSteps() (newest subjectSteps) {
+	parts := map[string]bool{}
+	for _, entry := range slices.Backward(w.newerEntries()) {
+		sent := entry.stepsOn(w.subject, entry.withUnsure)
+		if len(sent.steps) == 0 || parts[sent.part()] {
+			continue
+		}
+		parts[sent.part()] = true
+		if newest = (subjectSteps{append(sent.steps, newest.steps...), newest.unsure || sent.unsure, sent.whole}); newest.whole {
+			break
+		}
+	}
+	return newest
+}
+
+// part is the same for steps that set the same part of a subject.
+func (s subjectSteps) part() (names string) {
+	for i := 0; i < len(s.steps) && !s.whole; i++ {
+		names += s.steps[i].Name + " " + s.steps[i].Function + " "
+	}
+	return names + "."
+}
+
+// stepsOn returns the steps with which the attempt has set a subject's state.
+func (e *Entry) stepsOn(subject string, withUnsure bool) subjectSteps {
+	id, wrote, taken, sent := subjectID(subject), false, false, subjectSteps{whole: true}
 	for i, step := range e.Steps {
 		switch fate := e.StepFate(i); {
 		case step.subjectID() != id, step.paysOnce():
 		case fate != NotStored && (fate != Unsure || withUnsure):
-			sent, wrote, unsure = append(sent, e.stepToTake(i)), wrote || fate != Duplicate, unsure || fate == Unsure
+			if step.Taken && !step.Part && !taken {
+				sent.steps, taken = nil, true // The event's own have only prepared its payment.
+			}
+			sent.steps, sent.unsure, wrote = append(sent.steps, e.stepToTake(i)), sent.unsure || fate == Unsure, wrote || fate != Duplicate
 		case step.Taken:
-			return nil, false // It has left an old state.
+			return subjectSteps{} // It has left an old state.
 		default:
-			whole = false
+			sent.whole = false
 		}
 	}
-	if !wrote && !whole {
-		return nil, false // It got only as far as "done already".
+	if len(sent.steps) == 0 || !wrote && !sent.whole {
+		return subjectSteps{} // It got at most as far as "done already".
 	}
-	return sent, unsure
+	return sent
 }
 
 func (e *Entry) stepToTake(i int) Step {
@@ -59,8 +84,7 @@ func (w *oldWrite) preparedSubjects() (added []*oldWrite) {
 	if w.subject == "" {
 		return nil
 	}
-	newest, _ := w.newestSteps()
-	for _, step := range newest {
+	for _, step := range w.newestSteps().steps {
 		for _, earlier := range step.preparation() {
 			if subject := (target{subject: earlier.Subject}); !slices.ContainsFunc(w.update.writes, func(known *oldWrite) bool { return known.target == subject }) {
 				next := &oldWrite{target: subject, update: w.update, prepared: true, since: w.since}
@@ -73,21 +97,35 @@ func (w *oldWrite) preparedSubjects() (added []*oldWrite) {
 
 // updateSteps puts the newest steps on the subject in place of the event's own, or after those that must stay. Call orderTakenSteps after the last subject.
 func (w *oldWrite) updateSteps() {
-	newest, unsure := w.newestSteps()
+	found, entry := w.newestSteps(), w.update.Entry
+	newest := found.steps
 	if len(newest) == 0 {
 		return
 	}
-	entry := w.update.Entry
-	if unsure {
+	if found.unsure {
 		entry.FallbackSteps = w.update.steps
 	}
 	kept := entry.keptSteps()
 	isReplaced := func(step Step) bool { return step.Subject == w.subject }
-	if newest[0].SubjectHash != 0 {
+	if slices.ContainsFunc(newest, func(step Step) bool { return step.SubjectHash != 0 }) {
 		newest = nil // They are erased, and the older ones would still undo them.
 		setsBack := func(step Step) bool { return isReplaced(step) && len(step.Done) == 0 }
 		if w.prepared || slices.ContainsFunc(entry.Steps[:kept], setsBack) {
 			w.update.OldState = fmt.Sprintf("the steps on %q before a payment", w.subject)
+		}
+	} else if !found.whole {
+		// The event's own steps still set the rest. A repeat may have taken these parts before.
+		var own []Step
+		for i, step := range entry.Steps {
+			if isReplaced(step) && !step.paysOnce() {
+				own, kept = append(own, step), max(kept, i+1)
+			}
+		}
+		if strings.HasSuffix(callsOf(own), callsOf(newest)) {
+			return
+		}
+		for i := range newest {
+			newest[i].Part = true
 		}
 	}
 	rest := slices.Clone(entry.Steps[kept:])

@@ -5,20 +5,17 @@ import (
 	"slices"
 )
 
-// newerThan is the one rule for whether an old event must leave what another has written. SincePosted says that the old one was posted before that write.
-func (e *Event) newerThan(old *Event, sincePosted bool) bool {
+// newerThan is the one rule for whether an old event that has yet to be posted must leave what another has written.
+func (e *Event) newerThan(old *Event) bool {
 	switch {
 	case e.precedes(old):
 		// It was first posted without the ledger, or beyond the index, and has been read again.
 		return false
-	case sincePosted && e.First > old.First:
-		// Whatever was sent after it was brought up to date with it.
-		return true
 	case e.sameKey(old) && slices.Contains(old.Older, e.Name()):
 		return false
 	case e.sameKey(old) && !e.Late && !old.Late:
 		// A key's events are sent in order, unless the older one was first posted without the ledger.
-		return e.First > old.First || e.Partition == old.Partition && e.Offset > old.Offset && old.Offset >= 0 && e.Time.After(old.Time)
+		return e.First > old.First || e.Original == nil && e.Partition == old.Partition && e.Offset > old.Offset && old.Offset >= 0 && e.Time.After(old.Time)
 	case e.Happened().Equal(old.Happened()):
 		return !e.Late && (old.Late || e.First > old.First)
 	default:

@@ -88,7 +88,7 @@ func (e *Entry) isOvertakenOn(t target) bool {
 func (w *oldWrite) contradicting(entries []*Entry, places *placeCache) []*Entry {
 	own, _ := w.sentBy(w.update.Entry, places)
 	return slices.DeleteFunc(entries, func(entry *Entry) bool {
-		if entry.Event.sameKey(&w.update.Entry.Event) || !w.isNewer(entry, 0) || entry.isOvertakenOn(w.target) {
+		if entry.Event.sameKey(&w.update.Entry.Event) || !w.isNewer(entry) || entry.isOvertakenOn(w.target) {
 			return true
 		}
 		state, fate := w.sentBy(entry, places)

@@ -15,8 +15,9 @@ type Step struct {
 	// Earlier and Confirmed are as in a Result, for a step that moves money.
 	Earlier   bool `json:"earlier,omitzero"`
 	Confirmed bool `json:"confirmed,omitzero"`
-	// Taken says that the step is a newer event's.
+	// Taken says that the step is a newer event's, and Part that SAP refused that event's further steps on the subject.
 	Taken bool `json:"taken,omitzero"`
+	Part  bool `json:"part,omitzero"`
 	// SubjectHash stands for the Subject of an erased step, which may have been an account's number.
 	SubjectHash uint64 `json:"subjectHash,omitzero,string"`
 

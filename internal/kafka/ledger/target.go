@@ -34,7 +34,7 @@ func (t target) hash() hash {
 	}
 }
 
-// sentBy returns the fields that an attempt has written to the target, and their fate. A subject has one field, for all its calls.
+// sentBy returns the fields that an attempt has written to the target, and their fate. A subject has one field for all its calls, and one that names the part which they set.
 func (t target) sentBy(entry *Entry, places *placeCache) (state fscd.Row, fate Fate) {
 	switch {
 	case t.isItem():
@@ -48,18 +48,16 @@ func (t target) sentBy(entry *Entry, places *placeCache) (state fscd.Row, fate F
 			}
 		}
 	default:
-		steps, _ := entry.stepsOn(t.subject, true)
-		if len(steps) == 0 {
+		sent := entry.stepsOn(t.subject, true)
+		if len(sent.steps) == 0 {
 			return nil, NotStored
 		}
-		// The event's own steps only come before those that it has taken.
-		if isOwn := func(s Step) bool { return !entry.Steps[s.place].Taken }; !isOwn(steps[len(steps)-1]) {
-			steps = slices.DeleteFunc(steps, isOwn)
+		if confirmed := entry.stepsOn(t.subject, false); len(confirmed.steps) > 0 {
+			state, fate = fscd.Row{{Field: confirmed.part()}}, Stored
+		} else {
+			state, fate = fscd.Row{{Field: sent.part()}}, Unsure
 		}
-		state, fate = fscd.Row{{Value: callsOf(steps)}}, Unsure
-		if confirmed, _ := entry.stepsOn(t.subject, false); len(confirmed) > 0 {
-			fate = Stored
-		}
+		state = append(state, fscd.Cell{Value: callsOf(sent.steps)})
 	}
 	return state, fate
 }
