@@ -140,7 +140,7 @@ func (e *event) unposted() (posting fscd.Posting, known bool) {
 		return posting, false
 	case last.EverPosted() && !e.Recorded && !e.Reread:
 		return posting, true // It is a copy of an event that was posted.
-	case last.Outcome == ledger.Refused || last.Outcome == ledger.Failed || !last.EverPosted():
+	case last.Outcome == ledger.Refused || last.Outcome == ledger.Failed || len(last.Overtaken) > 0 || !last.EverPosted():
 		return last.Unconfirmed(), true
 	}
 	return last.OwnPosting(), true // A repost says that FS-CD may have lost it.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/fscd-adapter/fscd-adapter/adapter/failure"
+	"github.com/fscd-adapter/fscd-adapter/fscd"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka/limits"
 	"github.com/fscd-adapter/fscd-adapter/internal/output"
 	"github.com/fscd-adapter/fscd-adapter/mapping"
@@ -149,6 +150,7 @@ func (a *Adapter) admit(jobs []*job) ([]*limits.Lane, error) {
 	}
 	lanes := make([]*limits.Lane, len(jobs))
 	var fresh []*event
+	var sent []fscd.Posting
 	var places []*[]limits.Charge
 	for n, j := range jobs {
 		events := j.events[j.Done:][:len(j.sending.Deliveries)]
@@ -159,6 +161,8 @@ func (a *Adapter) admit(jobs []*job) ([]*limits.Lane, error) {
 		for i := range events {
 			if events[i].isFresh() {
 				fresh, places = append(fresh, &events[i]), append(places, &lanes[n].Events[i])
+				// An old change has been brought up to date.
+				sent = append(sent, fscd.Posting{Items: j.sending.Deliveries[i].Items, Steps: events[i].posting.Steps})
 			}
 		}
 	}
@@ -168,7 +172,7 @@ func (a *Adapter) admit(jobs []*job) ([]*limits.Lane, error) {
 			return err
 		}
 		for i, place := range places {
-			*place = chargesOf(fresh[i].posting, histories[i], fresh[i].past.Last)
+			*place = chargesOf(sent[i], histories[i], fresh[i].past.Last)
 		}
 		return a.limiter.keeper.Admit(ctx, lanes)
 	})

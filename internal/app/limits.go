@@ -56,7 +56,7 @@ func Charges(client sarama.Client, group string) limits.Past {
 			if before, err := booking.Before.Amount(); err == nil && before.Currency == amount.Currency {
 				amount.Minor -= before.Minor
 			}
-			visit(booking.Attempt.Event.Topic, booking.Attempt.Time(), limits.Charge{Amount: amount, Item: !booking.Row.IsChange()})
+			visit(booking.Attempt.Event.Topic, booking.Attempt.Time(), limits.Charge{Amount: amount, Item: booking.Before == nil})
 			return nil
 		}, func(attempt ledger.Attempt, amount fscd.Amount) {
 			visit(attempt.Event.Topic, attempt.Time(), limits.Charge{Amount: amount, Item: true})

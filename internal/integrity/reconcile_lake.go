@@ -3,8 +3,6 @@ package integrity
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
 	"time"
 
 	"github.com/fscd-adapter/fscd-adapter/fscd"
@@ -38,48 +36,48 @@ func Totals(compared []Compared) []Total {
 	return totals
 }
 
-// LakeItems are those of the lake's receipts, which outlast the ledger. An item belongs to the time of its first receipt.
+// LakeItems are those of the lake, which outlasts the ledger. An item belongs to the time at which FS-CD first confirmed it.
 //
-// Any file may have that receipt, or a change. So that memory grows only with the period, it notes which
+// Any file may tell of that, or of a change. So that memory grows only with the period, it notes which
 // items the period has, then follows those through the whole lake, and then reads the period again for their rows.
 func LakeItems(ctx context.Context, l *lake.Lake, period postings.Period) Items {
 	return func(visit func(postings.Origin, fscd.Row) error) error {
 		from, to := lake.At(period.From), lake.At(period.To)
 		span := lake.Span{After: from.Add(-clockSlack), Through: lake.Now().Add(clockSlack), HappenedBefore: to}
-		inPeriod := func(at lake.Micros) bool { return from <= at && at < to }
-		lives := itemLives{}
-		err := lake.Read(ctx, l, lake.Receipts, span, func(row *briefReceipt) error {
-			if inPeriod(row.HappenedAt) {
-				lives.add(row)
+		lives := map[lake.Fingerprint]itemLife{}
+		err := readWrites(ctx, l, span, func(w *itemWrite) error {
+			if life, known := lives[w.identity()]; w.creates && from <= w.at && w.at < to && (!known || w.at < life.first) {
+				lives[w.identity()] = itemLife{first: w.at}
 			}
 			return nil
 		})
 		if err != nil || len(lives) == 0 {
 			return err
 		}
-		if err := lake.Read(ctx, l, lake.Receipts, lake.Span{Through: span.Through}, lives.follow); err != nil {
-			return err
-		}
-		if err := lake.Read(ctx, l, lake.Postings, lake.Span{After: span.After, Through: span.Through}, lives.followPosting); err != nil {
-			return err
-		}
-		return lake.Read(ctx, l, lake.Receipts, span, func(row *lake.Receipt) error {
-			if !inPeriod(row.HappenedAt) || row.Repeat {
-				return nil
-			}
-			for _, item := range row.Items {
-				identity := lake.FingerprintOf(item.GPART, item.VTREF, item.POSNR)
-				life, uncounted := lives[identity]
-				if !uncounted || life.first != row.HappenedAt {
-					continue
-				}
-				delete(lives, identity) // A witness that was killed stores a receipt again.
-				life.changes.applyTo(&item)
-				if err := visit(postings.Origin{At: row.HappenedAt.Time(), Topic: row.Topic}, rowOf(item)); err != nil {
-					return err
-				}
+		err = readWrites(ctx, l, lake.Span{Through: span.Through}, func(w *itemWrite) error {
+			identity := w.identity()
+			switch life, known := lives[identity]; {
+			case !known:
+			case w.creates && w.at < life.first:
+				delete(lives, identity) // It belongs to an earlier period.
+			case w.stored && (!w.creates || w.at > life.first):
+				life.changes = cmp.Or(life.changes, new(itemChanges))
+				life.changes.add(w)
+				lives[identity] = life
 			}
 			return nil
+		})
+		if err != nil {
+			return err
+		}
+		return readWrites(ctx, l, span, func(w *itemWrite) error {
+			life, uncounted := lives[w.identity()]
+			if !uncounted || !w.creates || w.at != life.first {
+				return nil
+			}
+			delete(lives, w.identity()) // It is in a receipt and a posting, and a witness that was killed stores those again.
+			life.changes.applyTo(&w.Item)
+			return visit(postings.Origin{At: w.at.Time(), Topic: w.topic}, rowOf(w.Item))
 		})
 	}
 }
@@ -91,20 +89,7 @@ func rowOf(item lake.Item) fscd.Row {
 	}
 }
 
-// briefReceipt has the columns of a lake.Receipt that itemLives needs, which are quicker to read.
-type briefReceipt struct {
-	lake.Sighting
-
-	Repeat bool `parquet:"repeat"`
-	Items  []struct {
-		GPART string `parquet:"gpart"`
-		VTREF string `parquet:"vtref"`
-		POSNR string `parquet:"posnr"`
-	} `parquet:"items,list"`
-	Changes []lake.Change `parquet:"changes,list"`
-}
-
-// itemLife has the time of an item's first receipt, and its changes or nil.
+// itemLife has the time at which FS-CD first confirmed an item, and its changes or nil.
 type itemLife struct {
 	first   lake.Micros
 	changes *itemChanges
@@ -137,75 +122,14 @@ func (c *itemChanges) applyTo(item *lake.Item) {
 	item.CCODE, item.Currency = cmp.Or(c.companyCode.value, item.CCODE), cmp.Or(c.currency.value, item.Currency)
 }
 
-type itemLives map[lake.Fingerprint]itemLife
-
-func (lives itemLives) add(row *briefReceipt) {
-	if row.Repeat {
-		return
+func (c *itemChanges) add(w *itemWrite) {
+	if w.CCODE != "" {
+		c.companyCode.set(w.CCODE, w.at)
 	}
-	for _, item := range row.Items {
-		lives[lake.FingerprintOf(item.GPART, item.VTREF, item.POSNR)] = itemLife{first: row.HappenedAt}
+	if w.Currency != "" {
+		c.currency.set(w.Currency, w.at)
 	}
-}
-
-// follow notes what a receipt tells of the items that were added. The lake does not have receipts in the order of their times.
-func (lives itemLives) follow(row *briefReceipt) error {
-	for _, item := range row.Items {
-		identity := lake.FingerprintOf(item.GPART, item.VTREF, item.POSNR)
-		if life, added := lives[identity]; added && !row.Repeat && row.HappenedAt < life.first {
-			life.first = row.HappenedAt
-			lives[identity] = life
-		}
+	if w.hasAmount {
+		c.amount.set(w.Amount, w.at)
 	}
-	// The change of a repeat counts too: it was sent with the newest amount.
-	for _, change := range row.Changes {
-		identity := lake.FingerprintOf(change.GPART, change.VTREF, change.POSNR)
-		if _, added := lives[identity]; added {
-			lives.changesOf(identity).amount.set(change.Amount, row.HappenedAt)
-		}
-	}
-	return nil
-}
-
-// followPosting notes what receipts do not tell: that FS-CD created an item anew, or took a change of an event that then failed.
-func (lives itemLives) followPosting(posting *lake.Posting) error {
-	if !posting.Stored {
-		return nil
-	}
-	var row struct {
-		AKTYP, GPART, VTREF, POSNR, CCODE, CURR string
-
-		Amount string `json:"AMOUNT_TOTAL"`
-	}
-	if err := json.Unmarshal([]byte(posting.Fields), &row); err != nil {
-		return fmt.Errorf("the fields of entry %s of the ledger: %w", posting.Entry, err)
-	}
-	identity, at := lake.FingerprintOf(row.GPART, row.VTREF, row.POSNR), posting.HappenedAt
-	if life, added := lives[identity]; !added || row.AKTYP != fscd.ActionChange && at <= life.first {
-		return nil
-	}
-	changes := lives.changesOf(identity)
-	if row.CCODE != "" {
-		changes.companyCode.set(row.CCODE, at)
-	}
-	if row.CURR != "" {
-		changes.currency.set(row.CURR, at)
-	}
-	if row.Amount != "" {
-		amount, err := lake.ParseAmount(row.Amount)
-		if err != nil {
-			return fmt.Errorf("entry %s of the ledger: amount %w", posting.Entry, err)
-		}
-		changes.amount.set(amount, at)
-	}
-	return nil
-}
-
-func (lives itemLives) changesOf(identity lake.Fingerprint) *itemChanges {
-	life := lives[identity]
-	if life.changes == nil {
-		life.changes = &itemChanges{}
-		lives[identity] = life
-	}
-	return life.changes
 }

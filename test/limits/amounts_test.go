@@ -111,3 +111,24 @@ func TestAListByGSFNRHasTheChangesThatDoNotNameIt(t *testing.T) {
 	assert.Regexp(t, `^[^\n]*\n[^\n]*-100.00[^\n]*\n[^\n]*-30.00[^\n]*\n$`, s.MustCall("postings", "list", "--gsfnr", "A-1"))
 	assert.Regexp(t, `^[^\n]*\n[^\n]*-30.00[^\n]*\n$`, s.MustCall("postings", "list", "--gsfnr", "A-1", "--from", from))
 }
+
+func TestAnOldChangeCountsWhatIsSent(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, kafkatest.Embedded(t))
+	s.allowChanges()
+	s.EditMapping(paymentRoute, paymentRoute+"    require: [{that: \"(event.amount ?? 0) <= 500\"}]\n")
+	s.Run()
+	paid := payment("A", 1, 100)
+	newer := change(paid, 120)
+	newer.Key = []byte("B")
+	s.PublishLines(paid, change(paid, 900))
+	s.AwaitIdle()
+	s.PublishLines(newer)
+	s.AwaitIdle()
+
+	s.MustCall("dlq", "release", s.deadLetters()[0].ID.String(), "--reason", "confirmed", "--yes")
+	s.AwaitIdle()
+
+	assert.EqualValues(t, 120, s.paid())
+	assert.Equal(t, "120.00", s.limit().Used)
+}

@@ -73,8 +73,7 @@ func (e *Entry) noteBefore(i int, entries []*Entry, places *placeCache) (enough 
 	}
 	c, result := follow(writes), &e.Results[i]
 	result.Before, result.Follows = nil, 0
-	// For a repeat, a recorded state also says that it may make a difference.
-	if c.item != nil && (c.createdAnew || !e.RepeatsPosted()) {
+	if c.item != nil {
 		result.Follows = c.last
 		result.Before = slices.DeleteFunc(slices.Clone(c.item), func(cell fscd.Cell) bool { return c.created && cell.Field == "AKTYP" })
 	}

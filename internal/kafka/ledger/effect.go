@@ -15,9 +15,11 @@ type Effect struct {
 	Before, After fscd.Row
 	// Found says that FS-CD had the item already, and the ledger has no earlier attempt that explains it.
 	Found bool
+	// Place orders the effects on one item.
+	Place int
 }
 
-// MayHaveEffect is false of a row that cannot have made a difference. A repeated change may follow an item that another event has created anew.
+// MayHaveEffect is false of a row that cannot have made a difference. A repeated change may alter an item that was created anew, or that two keys changed at once.
 func (w *Write) MayHaveEffect() bool {
 	if w.Attempt.RepeatsPosted() {
 		return w.Row.IsChange() && w.Result.Fate == Stored
@@ -47,11 +49,10 @@ type course struct {
 	// creation is the place of the write that created the item, or -1. created also holds if that has expired.
 	creation int
 	created  bool
-	// createdAnew says that FS-CD has lost the item and got another, so that a repeated change may make a difference.
-	createdAnew bool
 }
 
 func follow(writes []Write) course {
+	writes = inOrderOfAnswers(writes)
 	c := course{creation: creationIn(writes)}
 	if c.created = c.creation >= 0; c.created {
 		first := writes[c.creation]
@@ -63,11 +64,14 @@ func follow(writes []Write) course {
 		if c.recall(&write); i == c.creation {
 			c.last = write.Attempt.Stamp
 		}
+		if unsure != nil && write.Result.Fate == Duplicate && unsure.Attempt.Event.First == write.Attempt.Event.First {
+			unsure = nil
+		}
 		after, applies := c.after(&write, i)
 		if !applies {
 			continue
 		}
-		effect := &Effect{Write: write, Before: c.item, After: after}
+		effect := &Effect{Write: write, Before: c.item, After: after, Place: i}
 		if write.Row.IsChange() && c.item == nil {
 			effect.Before = fscd.Row{}
 		}
@@ -80,14 +84,29 @@ func follow(writes []Write) course {
 		if unsure != nil && unsure.Attempt.Event.First == write.Attempt.Event.First {
 			unsure = nil
 		}
-		if c.last = write.Attempt.Stamp; !same(c.item, after) {
-			c.effects, c.item, c.createdAnew = append(c.effects, effect), after, c.createdAnew || !write.Row.IsChange()
+		if c.last = max(c.last, write.Attempt.Stamp); !same(c.item, after) {
+			c.effects, c.item = append(c.effects, effect), after
 		}
 	}
 	if unsure != nil {
 		c.effects = append(c.effects, unsure)
 	}
 	return c
+}
+
+// inOrderOfAnswers puts a change behind those that were recorded while it was under way, and answered before it.
+func inOrderOfAnswers(writes []Write) []Write {
+	writes = slices.Clone(writes)
+	stored := func(w *Write) bool { return w.Row.IsChange() && w.Result.Fate == Stored && w.Result.Before != nil }
+	passed := func(slow, fast *Write) bool {
+		return stored(slow) && stored(fast) && fast.Result.Follows < slow.Attempt.Stamp && fast.Attempt.Time().Before(slow.Attempt.Time())
+	}
+	for i := range writes {
+		for ; i > 0 && passed(&writes[i-1], &writes[i]); i-- {
+			writes[i-1], writes[i] = writes[i], writes[i-1]
+		}
+	}
+	return writes
 }
 
 // creationIn returns the place of the write that created the item, or -1.
@@ -115,7 +134,7 @@ func (c *course) recall(w *Write) {
 	if recorded == nil {
 		return
 	}
-	c.created, c.createdAnew = c.created || w.followsCreation(), c.createdAnew || w.Attempt.RepeatsPosted()
+	c.created = c.created || w.followsCreation()
 	if !w.followsCreation() {
 		recorded = c.item.Overlay(recorded)
 	}
@@ -130,7 +149,7 @@ func (c *course) recall(w *Write) {
 // after returns the item as the write at place i leaves it, unless it leaves it alone.
 func (c *course) after(w *Write, i int) (item fscd.Row, applies bool) {
 	switch {
-	case !w.MayHaveEffect() || w.Attempt.RepeatsPosted() && !c.createdAnew:
+	case !w.MayHaveEffect() || w.Attempt.RepeatsPosted() && w.Result.Before == nil:
 		return nil, false
 	case w.Row.IsChange():
 		return c.item.Overlay(w.Row), true

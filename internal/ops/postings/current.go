@@ -11,13 +11,13 @@ import (
 // the period. The rows have at least the given fields. It returns what the reader must be told.
 func Current(ctx context.Context, reader ledger.Reader, period Period, fields []string, visit func(Origin, fscd.Row) error) (notes []string, err error) {
 	type state struct {
-		stamp ledger.Stamp
+		place int
 		item  fscd.Row
 	}
 	changed := map[fscd.Identity]state{}
 	err = Count(ctx, reader, ledger.Query{From: period.From, Fields: fields}, func(b *Booking) error {
-		if identity := b.Row.Identity(); b.Before != nil && !b.Unsure() && b.Attempt.Stamp > changed[identity].stamp {
-			changed[identity] = state{b.Attempt.Stamp, b.After}
+		if identity := b.Row.Identity(); b.Before != nil && !b.Unsure() && b.Place >= changed[identity].place {
+			changed[identity] = state{b.Place, b.After}
 		}
 		return nil
 	})

@@ -220,6 +220,17 @@ func (m *model) store(item fscd.Row) ledger.Fate {
 // repeat is a copy, or a repost that FS-CD takes since a restore had removed the items.
 func (m *model) repeat() {
 	entry := m.again(m.posted[m.random.IntN(len(m.posted))], true)
+	entry.Items = slices.Clone(entry.Items)
+	for i, item := range entry.Items {
+		if item.IsChange() && !m.anew[item.Identity()] {
+			entry.Items[i] = slices.Clone(item)
+			for n, cell := range item {
+				if cell.Field != "AKTYP" {
+					entry.Items[i][n].Value = m.held[item.Identity()].Get(cell.Field)
+				}
+			}
+		}
+	}
 	m.write(entry)
 	for i, item := range entry.Items {
 		if entry.Results[i].Fate = ledger.Stored; !item.IsChange() && m.random.IntN(2) == 0 {
