@@ -40,6 +40,9 @@ type Total struct {
 // Add counts one item.
 func (t *Totals) Add(amount Amount) { t.add(sumOf(amount, 1)) }
 
+// AddSum counts several items of one sign by their sum.
+func (t *Totals) AddSum(amount Amount, items int) { t.add(sumOf(amount, items)) }
+
 // Remove takes an item out, from the side on which Add counts it.
 func (t *Totals) Remove(amount Amount) {
 	s := sumOf(amount, -1)

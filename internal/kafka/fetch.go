@@ -41,6 +41,8 @@ type Reader struct {
 	// PageBytes is how much one request asks for; zero means 128 KiB. A broker sends at least one
 	// whole batch. Decompressed, a page ends with the record that passes 1 MiB, or PageBytes if that is more.
 	PageBytes int32
+	// UnpackedBytes lets a decompressed page be larger still.
+	UnpackedBytes int32
 }
 
 // Few is the Reader for one who wants only a record or two, where a usual page would have thousands.
@@ -70,7 +72,7 @@ func (r Reader) Fetch(ctx context.Context, client sarama.Client, topic string, p
 			return Page{}, err
 		}
 		request := &sarama.FetchRequest{
-			Version: fetchVersion, MaxBytes: max(pageBytes, unpackedPageBytes), Isolation: isolation, SessionEpoch: -1,
+			Version: fetchVersion, MaxBytes: max(pageBytes, unpackedPageBytes, r.UnpackedBytes), Isolation: isolation, SessionEpoch: -1,
 		}
 		request.AddBlock(topic, partition, offset, pageBytes, epoch)
 		response, err := leader.Fetch(request)

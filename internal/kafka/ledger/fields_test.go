@@ -14,8 +14,8 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
 )
 
-// variedEntry has each kind of member that an entry can have.
-func variedEntry() kafka.Record {
+// variedEntry has each kind of member that an entry can have. Without a change, it is decoded the quick way.
+func variedEntry(withChange bool) kafka.Record {
 	at := time.Date(2027, 1, 31, 12, 0, 0, 5, time.FixedZone("", 3600))
 	rowWith := func(texts ...string) (row fscd.Row) {
 		for pair := range slices.Chunk(texts, 2) {
@@ -40,6 +40,9 @@ func variedEntry() kafka.Record {
 		}}}},
 		Holds: []Hold{{Target: 1 << 63, Harmless: []uint32{1}, Until: at}}, Erased: at, ErasedFields: map[string][]string{"P1": {"PYMET"}},
 	}
+	if !withChange {
+		entry.Items[1], entry.Results[1].Before = entry.Items[1][:3], nil
+	}
 	return entry.Record("g")
 }
 
@@ -47,13 +50,20 @@ var someFields = []string{"HVORG", "/ACME/ZONE", "CURR", `Z"no,name`}
 
 // cutDown does to a whole entry what keeping(someFields) promises.
 func cutDown(entry *Entry) *Entry {
-	clear(entry.Objects)
 	unwanted := func(cell fscd.Cell) bool {
 		return !slices.Contains([]string{"HVORG", "/ACME/ZONE", "GPART", "VTREF", "POSNR", "AKTYP", "AMOUNT_TOTAL", "CURR"}, cell.Field)
 	}
 	for i, item := range entry.Items {
 		entry.Items[i], entry.Results[i].Before = slices.DeleteFunc(item, unwanted), slices.DeleteFunc(entry.Results[i].Before, unwanted)
-		slices.SortFunc(entry.Items[i], func(a, b fscd.Cell) int { return strings.Compare(a.Field, b.Field) })
+	}
+	return promised(entry)
+}
+
+// promised drops what keeping leaves open: the order of fields, and the rows that are no items.
+func promised(entry *Entry) *Entry {
+	clear(entry.Objects)
+	for _, item := range entry.Items {
+		slices.SortFunc(item, func(a, b fscd.Cell) int { return strings.Compare(a.Field, b.Field) })
 	}
 	for _, step := range entry.Steps {
 		for name := range step.Structures {
@@ -68,27 +78,29 @@ func cutDown(entry *Entry) *Entry {
 
 func TestSomeFieldsAreThoseOfTheWholeEntry(t *testing.T) {
 	t.Parallel()
-	record := variedEntry()
-	all, err := Decode(&record)
-	require.NoError(t, err)
-	some, err := decode(&record, keeping(someFields))
-	require.NoError(t, err)
+	for _, withChange := range []bool{false, true} {
+		record := variedEntry(withChange)
+		all, err := Decode(&record)
+		require.NoError(t, err)
+		some, err := decode(&record, keeping(someFields))
+		require.NoError(t, err)
 
-	clear(record.Value) // The entry must share no memory with it.
-	assert.Equal(t, cutDown(all), some)
-	assert.Contains(t, some.Items[1], fscd.Cell{Field: "HVORG"}, "the change empties it")
+		clear(record.Value) // The entry must share no memory with it.
+		assert.Equal(t, cutDown(all), promised(some))
+		assert.Equal(t, withChange, slices.Contains(some.Items[1], fscd.Cell{Field: "HVORG"}), "the change empties it")
+	}
 }
 
 // Two libraries read entries, and must agree on what is damaged.
 func TestDamageIsAnErrorAlsoInFieldsThatAreSkipped(t *testing.T) {
 	t.Parallel()
-	sound, unmarshal := variedEntry().Value, keeping(someFields)
+	sound, unmarshal := variedEntry(false).Value, keeping(someFields)
 	check := func(value []byte) {
 		all, allErr := Decode(&kafka.Record{Value: value})
 		some, err := decode(&kafka.Record{Value: value}, unmarshal)
 		require.Equal(t, allErr != nil, err != nil, "%q: %v, but %v", value, allErr, err)
 		if err == nil {
-			require.Equal(t, cutDown(all), some, "%q", value)
+			require.Equal(t, cutDown(all), promised(some), "%q", value)
 		}
 	}
 	for at := range sound {
@@ -111,7 +123,7 @@ func TestDamageIsAnErrorAlsoInFieldsThatAreSkipped(t *testing.T) {
 }
 
 func BenchmarkDecode(b *testing.B) {
-	record := variedEntry()
+	record := variedEntry(false)
 	for name, unmarshal := range map[string]unmarshaler{"whole": whole, "some fields": keeping(someFields)} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

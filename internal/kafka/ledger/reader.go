@@ -22,17 +22,12 @@ type Reader struct {
 }
 
 // bulkReader is for long stretches.
-var bulkReader = kafka.Reader{Uncommitted: true, PageBytes: 256 << 10}
+var bulkReader = kafka.Reader{Uncommitted: true, PageBytes: 256 << 10, UnpackedBytes: 2 << 20}
 
 var skippingRows = json.JoinOptions(jsonOptions,
 	json.WithUnmarshalers(json.UnmarshalFromFunc(func(from *jsontext.Decoder, _ *fscd.Row) error { return from.SkipValue() })))
 
 func withoutRows(value []byte, entry *Entry) error { return json.Unmarshal(value, entry, skippingRows) }
-
-func wholeRow(value []byte) (row fscd.Row, err error) {
-	err = json.Unmarshal(value, &row, jsonOptions)
-	return row, err
-}
 
 func (r Reader) partitions() ([]int32, error) {
 	_, err := kafka.Partitions(r.Client, Topic(r.Group))

@@ -24,7 +24,7 @@ type Table struct {
 	Period Period
 	By     Grouping
 
-	groups map[string]*fscd.Totals
+	groups map[string]*group
 }
 
 // Add counts an item. Its amount must be valid.
@@ -33,7 +33,7 @@ func (t *Table) Add(origin Origin, item fscd.Row) error {
 	if err != nil {
 		return err
 	}
-	return t.enter(origin, item, amount, (*fscd.Totals).Add)
+	return t.enter(origin, item, amount, (*group).add)
 }
 
 // AddTotals counts money that has no rows, such as that of steps. Its fields are empty.
@@ -48,7 +48,7 @@ func (t *Table) AddTotals(origin Origin, money fscd.Totals) error {
 	return err
 }
 
-func (t *Table) enter(origin Origin, item fscd.Row, amount fscd.Amount, count func(*fscd.Totals, fscd.Amount)) error {
+func (t *Table) enter(origin Origin, item fscd.Row, amount fscd.Amount, count func(*group, fscd.Amount)) error {
 	group, err := t.groupOf(origin, item)
 	if err == nil {
 		count(group, amount)
@@ -56,20 +56,20 @@ func (t *Table) enter(origin Origin, item fscd.Row, amount fscd.Amount, count fu
 	return err
 }
 
-func (t *Table) groupOf(origin Origin, item fscd.Row) (*fscd.Totals, error) {
+func (t *Table) groupOf(origin Origin, item fscd.Row) (*group, error) {
 	key := t.By.Key(t.Period, origin, item)
-	group := t.groups[key]
-	if group == nil {
+	g := t.groups[key]
+	if g == nil {
 		if len(t.groups) == MaxGroups {
 			return nil, ErrTooManyGroups
 		}
 		if t.groups == nil {
-			t.groups = map[string]*fscd.Totals{}
+			t.groups = map[string]*group{}
 		}
-		group = new(fscd.Totals)
-		t.groups[key] = group
+		g = new(group)
+		t.groups[key] = g
 	}
-	return group, nil
+	return g, nil
 }
 
 // Book counts a booking whose Difference is known. A change takes the item out as it was and puts it in
@@ -82,13 +82,13 @@ func (t *Table) Book(b *Booking) error {
 	if b.Before != nil {
 		before, err := b.Before.Amount()
 		if err == nil {
-			err = t.enter(b.origin(), b.Before, before, (*fscd.Totals).Remove)
+			err = t.enter(b.origin(), b.Before, before, (*group).Remove)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return t.enter(b.origin(), b.After, after, (*fscd.Totals).Add)
+	return t.enter(b.origin(), b.After, after, (*group).add)
 }
 
 func (b *Booking) origin() Origin { return Origin{At: b.Attempt.Time(), Topic: b.Attempt.Event.Topic} }
@@ -116,7 +116,7 @@ type Line struct {
 func (t *Table) Lines() []Line {
 	lines := make([]Line, 0, len(t.groups))
 	for _, key := range slices.Sorted(maps.Keys(t.groups)) {
-		for _, total := range t.groups[key].List() {
+		for _, total := range t.groups[key].total().List() {
 			if total.Items != 0 || strings.Trim(total.Debit+total.Credit, "0.") != "" {
 				lines = append(lines, Line{Total: total, Group: t.By.Values(key), Key: key})
 			}
@@ -128,7 +128,7 @@ func (t *Table) Lines() []Line {
 // Sum returns the total of all groups.
 func (t *Table) Sum() (sum fscd.Totals) {
 	for _, group := range t.groups {
-		sum.Merge(*group)
+		sum.Merge(group.total())
 	}
 	return sum
 }
