@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fscd-adapter/fscd-adapter/adapter/failure"
-	"github.com/fscd-adapter/fscd-adapter/adapter/stream"
 	"github.com/fscd-adapter/fscd-adapter/fscd"
 	"github.com/fscd-adapter/fscd-adapter/fscd/fscdtest"
 )
@@ -31,7 +30,7 @@ func (l *rig) discardHalfway() {
 		return row.Get("INSOBJECT") == "P2" && row.Get("ALT_PARTNER") == "0000000009"
 	}})()
 	l.mustFail(failure.Rejected, e)
-	l.addToLedger(*l.Observe(stream.Outcome{Event: e, Result: stream.Discarded}))
+	l.discard(e)
 }
 
 func TestAnOldPaymentIsFollowedByTheWholeStateAlsoIfTheNewestEventWasRefusedHalfway(t *testing.T) {

@@ -165,7 +165,7 @@ func (m *mishaps) step() {
 		lane[0].requested = time.Now()
 	case !m.midway[key] && !m.posted[lane[0].n]:
 		m.t.Log("discard", lane[0].n)
-		m.addToLedger(*m.Observe(stream.Outcome{Event: again(lane[0].Event), Result: stream.Discarded}))
+		m.discard(again(lane[0].Event))
 		m.discarded, m.lanes[key] = true, lane[1:]
 	}
 }

@@ -43,13 +43,8 @@ func (e *event) takePast(past ledger.Past) {
 	past = e.withRecorded(past)
 	e.past = past
 	last, discard := past.Last, past.Discard
-	switch {
-	case last != nil:
-		if e.origin.First = last.Event.First; !last.Event.Happened().Equal(e.origin.Time) {
-			e.origin.Original = new(last.Event.Happened())
-		}
-	case discard != nil:
-		e.origin.First, e.origin.Original = discard.Event.First, new(discard.Event.Happened())
+	if earlier := cmp.Or(last, discard); earlier != nil {
+		e.origin.TakeAge(&earlier.Event)
 	}
 	switch {
 	case last != nil && last.IsErased() && (last.EverPosted() || e.recorded != nil):
@@ -132,7 +127,7 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 	}
 	switch {
 	case e.repeat:
-		entry.Mapping, entry.PostedBefore, entry.PostedAt = last.Mapping, last.EverPosted(), last.PostedAt
+		entry.Mapping, entry.PostedBefore, entry.PostedAt, entry.Covered = last.Mapping, last.EverPosted(), last.PostedAt, last.Covered
 		if last.Outcome == ledger.Posted && last.PostedAt == 0 {
 			entry.PostedAt = last.Stamp
 		}

@@ -179,7 +179,7 @@ func (a *Adapter) nextDeliveries(j *job) {
 		if e.sendsNothing() {
 			delivery.Entry = &ledger.Entry{}
 		} else {
-			older := e.origin.First != 0 && e.origin.First < newest || e.Late && newest != 0
+			older := e.origin.First != 0 && e.origin.First < newest || e.origin.IsOutOfTurn() && newest != 0
 			if older || i > j.Done && (len(e.posting.Steps) > 0 || e.isOld() && !e.sharesObjectsWith(&j.events[i-1])) || slices.ContainsFunc(e.posting.Items, func(item fscd.Row) bool { return touched[item.Identity()] }) {
 				return
 			}

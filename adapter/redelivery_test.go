@@ -84,7 +84,7 @@ func TestACopyThatIsReadRightAfterADiscardStaysOut(t *testing.T) {
 	require.Error(t, err)
 	l.describe("1", premium("1", "1", "200"))
 
-	l.addToLedger(*l.Observe(stream.Outcome{Event: e, Result: stream.Discarded}))
+	l.discard(e)
 	l.mustPostAsOwner(copied)
 
 	require.True(t, copied.Report.Ignored)

@@ -158,7 +158,7 @@ func TestACopyDoesNotBringBackADiscardedEventsObject(t *testing.T) {
 	_, err := l.handle(first, second)
 	require.Error(t, err)
 	lift()
-	l.addToLedger(*l.Observe(stream.Outcome{Event: second, Result: stream.Discarded}))
+	l.discard(second)
 	l.mustPost(replayOf(first))
 	require.Equal(t, "0000000007", l.payerOf("P1"))
 
@@ -199,7 +199,7 @@ func TestACopyDoesNotBringBackAnotherKeysDiscardedObject(t *testing.T) {
 	l.sap.Reject(fscdtest.Rejection{Match: fscdtest.Where("POSNR", "8")})
 	l.mustFail(failure.Rejected, wrong)
 	l.mustPost(good)
-	l.addToLedger(*l.Observe(stream.Outcome{Event: wrong, Result: stream.Discarded}))
+	l.discard(wrong)
 	require.Equal(t, "0000000007", l.payerOf("P1"))
 
 	l.mustPost(copyOf(good))

@@ -49,6 +49,8 @@ type Entry struct {
 	Alike bool `json:"alike,omitzero"`
 	// AgeUnknown says that the event came late, and that newer ones may have been posted without the ledger.
 	AgeUnknown bool `json:"ageUnknown,omitzero"`
+	// Covered says, with AgeUnknown, that the event's changes have all their fields from newer events, and so need no release.
+	Covered bool `json:"covered,omitzero"`
 	// Rewound is, for an attempt with a change, when its partition had last gone back over finished events.
 	Rewound time.Time `json:"rewound,omitzero"`
 	// Overtaken has hashes of the targets on which the attempt may have undone another key's newer write. It is then made again.
@@ -97,6 +99,8 @@ type Event struct {
 	Original *time.Time `json:"original,omitempty"`
 	// Late says that the event was imported or recovered, so that later ones may have gone before it.
 	Late bool `json:"late,omitzero"`
+	// CopyOfLate says the same of a copy's original.
+	CopyOfLate bool `json:"copyOfLate,omitzero"`
 	// Older names the events of a late one's key that are older, whatever their Time.
 	Older []string `json:"older,omitempty"`
 }

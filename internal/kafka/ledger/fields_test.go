@@ -59,10 +59,14 @@ func cutDown(entry *Entry) *Entry {
 	return promised(entry)
 }
 
-// promised drops what keeping leaves open: the order of fields, and the rows that are no items.
+// promised drops what keeping leaves open: the order of fields, empty ones of a new item, and the rows that are no items.
 func promised(entry *Entry) *Entry {
 	clear(entry.Objects)
-	for _, item := range entry.Items {
+	for i, item := range entry.Items {
+		if !item.IsChange() {
+			item = slices.DeleteFunc(item, func(cell fscd.Cell) bool { return cell.Value == "" })
+		}
+		entry.Items[i] = item
 		slices.SortFunc(item, func(a, b fscd.Cell) int { return strings.Compare(a.Field, b.Field) })
 	}
 	for _, step := range entry.Steps {

@@ -85,6 +85,7 @@ func bringUpToDate(updates []*Update, places *placeCache, find func([]*oldWrite)
 		if !update.Entry.AgeUnknown {
 			continue
 		}
+		update.Entry.Covered = update.Entry.Covered || update.OldState == ""
 		if step := update.Entry.unfollowedStep(); step != nil {
 			update.OldState = fmt.Sprintf("the step %s on %q before a payment", step.Name, step.Subject)
 		}
@@ -175,12 +176,12 @@ type newerEntry struct {
 func (w *oldWrite) newerEntries() []newerEntry {
 	var repeats, others []newerEntry
 	// What follows a newer event in its key is newer too, whatever its timestamp.
-	firstNewer := map[hash]*Event{}
+	own, firstNewer := &w.update.Entry.Event, map[hash]*Event{}
 	for n, entry := range w.found {
 		lane := laneHash(&entry.Event)
 		if first := firstNewer[lane]; w.isNewer(entry) {
 			firstNewer[lane] = cmp.Or(first, &entry.Event)
-		} else if first == nil || !entry.Event.sameKey(first) || entry.Event.sameKey(&w.update.Entry.Event) || !entry.Event.newerThan(first) {
+		} else if first == nil || !entry.Event.sameKey(first) || !entry.Event.newerThan(first) || own.sameKey(first) && !own.IsOutOfTurn() {
 			continue
 		}
 		switch {
@@ -224,7 +225,7 @@ func (w *oldWrite) covered(places *placeCache) bool {
 
 func (w *oldWrite) updateChange(places *placeCache) {
 	entry := w.update.Entry
-	if entry.AgeUnknown && !w.covered(places) {
+	if entry.AgeUnknown && !entry.Covered && !w.covered(places) {
 		w.update.OldState = "the change of " + w.String()
 	}
 	newer, _ := w.newerWrites(places)

@@ -55,6 +55,9 @@ func (e *Entry) stepsOn(subject string, withUnsure bool) subjectSteps {
 			sent.whole = false
 		}
 	}
+	if e.AgeUnknown && !taken && !slices.ContainsFunc(sent.steps, func(step Step) bool { return step.OnlySetsState() }) {
+		sent.whole = false // Its harmless steps were left out.
+	}
 	if len(sent.steps) == 0 || !wrote && !sent.whole {
 		return subjectSteps{} // It got at most as far as "done already".
 	}
