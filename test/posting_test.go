@@ -16,6 +16,7 @@ import (
 	"github.com/fscd-adapter/fscd-adapter/fscd"
 	"github.com/fscd-adapter/fscd-adapter/fscd/fscdtest"
 	"github.com/fscd-adapter/fscd-adapter/fscd/rest"
+	"github.com/fscd-adapter/fscd-adapter/internal/ops"
 	"github.com/fscd-adapter/fscd-adapter/internal/sim"
 	"github.com/fscd-adapter/fscd-adapter/mapping/input"
 	"github.com/fscd-adapter/fscd-adapter/test/harness"
@@ -165,4 +166,37 @@ func TestASitesOwnClientGetsTheItems(t *testing.T) {
 
 	env.CheckFSCD()
 	assert.EqualValues(t, 10, items.Load())
+}
+
+func TestACopyThatAnotherKeyOvertakesIsSentAgainByItself(t *testing.T) {
+	t.Parallel()
+	env := harness.Start(t, kafkatest.Embedded(t))
+	env.Run()
+	first, newer := editing("P1"), editing("P1", "e-P1", "e-2", `"editingNumber":1`, `"editingNumber":2`, "TRANSFER", "DIRECT_DEBIT", `"id":1`, `"id":3`, `"id":2`, `"id":4`)
+	newer.Key = []byte("another key")
+	env.PublishLines(first)
+	env.AwaitIdle()
+	var held atomic.Bool
+	goOn := make(chan struct{})
+	env.FSCD.OnCall(func(call fscdtest.Call) fscdtest.Fault {
+		if len(call.Rows) == 0 || call.Rows[0].Get("INSOBJECT") == "" || held.Swap(true) {
+			return fscdtest.Fault{}
+		}
+		return fscdtest.Fault{Until: goOn}
+	})
+	env.PublishLines(first)
+	env.Eventually("the copy's call", held.Load)
+	env.PublishLines(newer)
+	require.NoError(t, env.FSCD.AwaitItems(t.Context(), 4))
+
+	close(goOn)
+	env.AwaitIdle()
+
+	var methods []string
+	for _, write := range env.FSCD.ObjectLog() {
+		methods = append(methods, write.Row.Get("PYMET"))
+	}
+	assert.Equal(t, []string{"U", "E", "U", "E"}, methods)
+	assert.Equal(t, 4, env.FSCD.ItemCount())
+	assert.Empty(t, harness.CallJSON[[]ops.Event](env, "dlq", "list"))
 }

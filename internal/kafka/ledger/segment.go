@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"slices"
+	"sort"
 	"time"
 )
 
@@ -11,6 +12,8 @@ const (
 	// segmentHashes ends a segment early. It bounds a checkpoint, and what a start reads of the ledger itself.
 	segmentHashes = 1 << 16
 	bytesPerHash  = 6
+	// farSteps is more than a hash is usually away from where an even spread would have it.
+	farSteps = 256
 )
 
 // span is the part of one partition from the offset from up to, not including, to.
@@ -38,11 +41,15 @@ func (s *segment) bytes() int { return bytesPerHash * len(s.hashes) }
 func (s *segment) find(h hash, yield func(int64) bool) bool {
 	// Hashes are spread evenly, so this is near. A binary search would miss the CPU's cache at every step.
 	i := int(uint64(h) * uint64(len(s.hashes)) >> 32)
-	for i > 0 && s.hashes[i-1] > h {
+	low, high := max(i-farSteps, 0), min(i+farSteps, len(s.hashes))
+	for i > low && s.hashes[i-1] > h {
 		i--
 	}
-	for i < len(s.hashes) && s.hashes[i] <= h {
+	for i < high && s.hashes[i] <= h {
 		i++
+	}
+	if i == low || i == high { // An object that many events write has shifted the others.
+		i = sort.Search(len(s.hashes), func(i int) bool { return s.hashes[i] > h })
 	}
 	for ; i > 0 && s.hashes[i-1] == h; i-- {
 		if !yield(s.from + int64(s.offsets[i-1])) {
