@@ -239,3 +239,100 @@ func TestARepostEndsInTheNewestStateWithoutKeysAndAfterAnErasure(t *testing.T) {
 		require.Equal(t, []string{"120.00"}, l.held("AMOUNT_TOTAL"))
 	})
 }
+
+func TestACopyDoesNotUndoAMendedReplayThatACrashCutOff(t *testing.T) {
+	t.Parallel()
+	for _, how := range []string{"no crash", "crash"} {
+		t.Run(how, func(t *testing.T) {
+			t.Parallel()
+			l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+			first, second := l.editing("1", paidBy("6")), l.editing("2", paidBy("7"))
+			l.mustPost(first, second)
+			copied, requested := copyOf(second), time.Now()
+			lift := l.sap.Reject(refusingPayer("7"))
+			l.mustFail(failure.Rejected, copied)
+			lift()
+			mended := paidBy("7")
+			mended.Payer, mended.Items = "8", append(mended.Items, item{Number: "8", Amount: "5"})
+			l.describe("2", mended)
+			replay := func() *stream.Event {
+				replayed := replayOf(copied)
+				replayed.Requested = requested
+				return replayed
+			}
+			if how == "crash" {
+				l.crash(1, true, replay())
+			}
+			l.mustPost(replay())
+			require.Equal(t, "0000000008", l.payerOf("P1"))
+
+			l.mustPost(copyOf(first))
+
+			require.Equal(t, "0000000008", l.payerOf("P1"), "after the copy")
+			l.checkBooks()
+		})
+	}
+}
+
+func TestAReplayTakesNothingFromAnOlderEventThatWasPostedWhileItWasDead(t *testing.T) {
+	t.Parallel()
+	for _, how := range []string{"imported", "read again", "read again in the key's former partition"} {
+		t.Run(how, func(t *testing.T) {
+			t.Parallel()
+			l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+			l.mustPost(l.editing("1", premium("1", "1", "200")))
+			old, newer := l.change("2", "150"), l.change("3", "120")
+			old.Time = newer.Time.Add(-48 * time.Hour)
+			switch how {
+			case "imported":
+				old = replayOf(old)
+				old.Offset = int64(journal.ImportedAt(7))
+			case "read again in the key's former partition":
+				newer.Partition++
+			}
+			lift := l.sap.Reject(fscdtest.Rejection{Match: fscdtest.Where("POSNR", "1")})
+			l.mustFail(failure.Rejected, newer)
+			lift()
+			l.mustPost(old)
+
+			l.mustPost(replayOf(newer))
+
+			require.Equal(t, []string{"120.00"}, l.held("AMOUNT_TOTAL"))
+		})
+	}
+}
+
+func TestACopyOfAnEventFromBeforeTheLedgerDoesNotUndoTheReplayThatItWaitedBehind(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+	old, newer := l.editing("2", paidBy("7")), l.editing("3", paidBy("8"))
+	old.Time = newer.Time.Add(-time.Hour)
+	l.mustPost(old)
+	l.restart(func(options *adapter.Options) { options.Config.Kafka = l.newLedger() })
+	lift := l.sap.Reject(refusingPayer("8"))
+	l.mustFail(failure.Rejected, newer)
+	reposted := parked(old)
+	reposted.Reread = true // Its position is before the dead letter's.
+	l.mustPost(reposted)
+	lift()
+
+	l.mustPost(replayOf(newer), parked(copyOf(old)))
+
+	require.Equal(t, "0000000008", l.payerOf("P1"))
+}
+
+func TestReadingAgainFromBeforeTheLedgerUndoesNoEventWithTheSameTimestamp(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+	l.mustPost(l.editing("1", premium("1", "1", "200")))
+	old, newer := l.change("2", "150"), l.change("3", "120")
+	old.Time = old.Time.Add(-time.Hour)
+	newer.Time = old.Time
+	l.mustPost(old)
+	l.restart(func(options *adapter.Options) { options.Config.Kafka = l.newLedger() })
+	l.mustPost(newer)
+
+	l.mustPost(again(old), again(newer))
+
+	require.Equal(t, []string{"120.00"}, l.held("AMOUNT_TOTAL"))
+}

@@ -127,13 +127,7 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 	}
 	switch {
 	case e.repeat:
-		entry.Mapping, entry.PostedBefore, entry.PostedAt, entry.Covered = last.Mapping, last.EverPosted(), last.PostedAt, last.Covered
-		if last.Outcome == ledger.Posted && last.PostedAt == 0 {
-			entry.PostedAt = last.Stamp
-		}
-		for i := range entry.Results {
-			entry.Results[i].Call, entry.Results[i].Earlier = last.Results[i].Call, entry.Results[i].Earlier || last.MayBeInFSCD(i)
-		}
+		entry.NoteRepeated(last)
 		return entry, nil
 	case last != nil && last.MayHaveItems():
 		entry.PostedBefore = last.EverPosted()
@@ -220,7 +214,10 @@ func (a *Adapter) compareWithLedger(jobs []*job) error {
 				continue
 			}
 			if e.isOld() || a.ledger.MayBeOutdated(delivery.Entry, reach) {
-				e.update = ledger.Update{Entry: delivery.Entry, WithUnsure: !e.Parked, Reread: e.Reread, Mended: delivery.Retried && !e.repeat && !e.Late}
+				e.update = ledger.Update{
+					Entry: delivery.Entry, WithUnsure: !e.Parked, Mended: delivery.Retried && !e.repeat && !e.Late,
+					Reread: e.Reread || !e.Late && e.origin.Time.Before(reach),
+				}
 				updates, updated = append(updates, &e.update), append(updated, e)
 			}
 			if e.past.MayBeCopy() && !delivery.NewIdentities {

@@ -179,8 +179,9 @@ func (a *Adapter) nextDeliveries(j *job) {
 		if e.sendsNothing() {
 			delivery.Entry = &ledger.Entry{}
 		} else {
-			older := e.origin.First != 0 && e.origin.First < newest || e.origin.IsOutOfTurn() && newest != 0
-			if older || i > j.Done && (len(e.posting.Steps) > 0 || e.isOld() && !e.sharesObjectsWith(&j.events[i-1])) || slices.ContainsFunc(e.posting.Items, func(item fscd.Row) bool { return touched[item.Identity()] }) {
+			older := e.origin.First != 0 && e.origin.First < newest || newest != 0 && (e.origin.IsOutOfTurn() || e.repeat && e.past.Last.EverPosted())
+			goesFirst := i > j.Done && (len(e.posting.Steps) > 0 || e.isOld() && !e.sharesObjectsWith(&j.events[i-1]))
+			if older || goesFirst || slices.ContainsFunc(e.posting.Items, func(item fscd.Row) bool { return touched[item.Identity()] }) {
 				return
 			}
 			var err error
@@ -188,7 +189,7 @@ func (a *Adapter) nextDeliveries(j *job) {
 				j.failAt(i, err)
 				return
 			}
-			if !delivery.PostedBefore || !e.repeat {
+			if !delivery.RepeatsPosted() {
 				newest = max(newest, delivery.Event.First)
 			}
 			last := e.past.Last

@@ -41,8 +41,10 @@ type Entry struct {
 	Replay time.Time `json:"replay,omitzero"`
 	// PostedBefore says that an earlier attempt had the outcome Posted.
 	PostedBefore bool `json:"postedBefore,omitzero"`
-	// PostedAt is, for a repeat, the stamp of the attempt that posted its rows. It is zero if they were mapped afresh since.
+	// PostedAt is, for a repeat, the stamp of the attempt that posted its rows.
 	PostedAt Stamp `json:"postedAt,omitzero"`
+	// Remapped says that a repeat has the rows of a replay, which mapped a posted event afresh and has not posted them yet.
+	Remapped bool `json:"remapped,omitzero"`
 	// NewIdentities says that an operator has vouched that no earlier attempt's items are in FS-CD.
 	NewIdentities bool `json:"newIdentities,omitzero"`
 	// Alike says that an event with the same bytes and no id was sent before, so that this may be a copy.
@@ -186,7 +188,7 @@ func (e *Entry) IsAttempt() bool {
 func (e *Entry) EverPosted() bool { return e.Outcome == Posted || e.PostedBefore }
 
 // RepeatsPosted is true of a copy or repost of a posted event. At most it brings back what a restore took from SAP.
-func (e *Entry) RepeatsPosted() bool { return e.Repeat && e.PostedBefore }
+func (e *Entry) RepeatsPosted() bool { return e.Repeat && e.PostedBefore && !e.Remapped }
 
 // Posting returns the attempt's rows and steps.
 func (e *Entry) Posting() fscd.Posting {

@@ -21,7 +21,7 @@ type Update struct {
 	// Mended says that the event was refused, and has been mapped afresh. What the unfinished
 	// events behind it have written does not count: it may be as wrong, and they will follow.
 	Mended bool
-	// Reread says that a repost has brought an event which the ledger lacks. Its offset then decides where times are equal.
+	// Reread says that the event may have been posted without the ledger. Its offset then decides where times are equal.
 	Reread bool
 	// OldState names a write that may undo a newer one which the ledger cannot send again: it never had that one, or has erased it.
 	OldState string

@@ -21,14 +21,11 @@ func (e *Event) IsOutOfTurn() bool { return e.Late || e.CopyOfLate }
 // newerThan is the one rule for whether an old event that has yet to be posted must leave what another has written.
 func (e *Event) newerThan(old *Event) bool {
 	switch {
-	case e.precedes(old):
-		// It was first posted without the ledger, or beyond the index, and has been read again.
-		return false
 	case e.sameKey(old) && slices.Contains(old.Older, e.Name()):
 		return false
 	case e.sameKey(old) && !e.IsOutOfTurn() && !old.IsOutOfTurn():
-		// A key's events are sent in order, unless the older one was first posted without the ledger.
-		return e.First > old.First || e.isBehind(old)
+		// A key's events are sent in order, unless the older one was first posted without the ledger. A copy's offset tells nothing.
+		return e.isBehind(old) || e.First > old.First && (old.Original != nil || !old.isBehind(e))
 	case e.Happened().Equal(old.Happened()):
 		return !e.IsOutOfTurn() && (old.IsOutOfTurn() || e.First > old.First)
 	default:
@@ -36,7 +33,7 @@ func (e *Event) newerThan(old *Event) bool {
 	}
 }
 
-// isBehind reports whether an event follows another of its key, although the ledger had it first.
+// isBehind reports whether an event follows another of its key, whichever the ledger had first.
 func (e *Event) isBehind(old *Event) bool {
 	switch {
 	case old.Offset < 0: // It is imported.
@@ -46,12 +43,6 @@ func (e *Event) isBehind(old *Event) bool {
 	default:
 		return e.Happened().Sub(old.Happened()) > clockSkew // The offsets tell nothing.
 	}
-}
-
-// precedes reports whether both its offset and its time put an event before another of its key. A copy's offset tells nothing.
-func (e *Event) precedes(other *Event) bool {
-	return e.sameKey(other) && !e.IsOutOfTurn() && !other.IsOutOfTurn() && other.Original == nil && e.Partition == other.Partition &&
-		e.Offset >= 0 && e.Offset < other.Offset && e.Time.Before(other.Time)
 }
 
 // tiesBehind reports whether only its offset puts an event behind another of its key, as within one batch of a producer.

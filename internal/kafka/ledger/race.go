@@ -62,7 +62,8 @@ func (l *Ledger) judgeCopies(ctx context.Context, races []*Race) error {
 
 // Withdraw takes from an attempt that has not left what it carries on from earlier ones, since those may have lost their race too.
 func (e *Entry) Withdraw() {
-	e.Repeat, e.PostedBefore, e.PostedAt, e.NewIdentities, e.Replay = false, false, 0, false, time.Time{}
+	e.Repeat, e.PostedBefore, e.PostedAt, e.Remapped = false, false, 0, false
+	e.NewIdentities, e.Replay = false, time.Time{}
 	clear(e.Results)
 	for i := range e.Steps {
 		e.Steps[i].Earlier, e.Steps[i].Confirmed = false, false

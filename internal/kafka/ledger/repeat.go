@@ -33,3 +33,15 @@ func (e *Entry) stepsFallBack() bool {
 	}
 	return false
 }
+
+// NoteRepeated carries on what is known of the rows that the attempt has from its event's last.
+func (e *Entry) NoteRepeated(last *Entry) {
+	e.Mapping, e.PostedBefore, e.PostedAt, e.Covered = last.Mapping, last.EverPosted(), last.PostedAt, last.Covered
+	if last.Outcome == Posted && last.PostedAt == 0 {
+		e.PostedAt = last.Stamp
+	}
+	e.Remapped = e.PostedBefore && e.PostedAt == 0
+	for i := range e.Results {
+		e.Results[i].Call, e.Results[i].Earlier = last.Results[i].Call, e.Results[i].Earlier || last.MayBeInFSCD(i)
+	}
+}
