@@ -1,7 +1,9 @@
 package adapter_test
 
 import (
+	"fmt"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -207,4 +209,47 @@ func TestACopyOfAChangeAddsNoRowToTheLake(t *testing.T) {
 		}
 	}
 	require.Len(t, rows, 2)
+}
+
+// withTexts has the payer in OPTXT of new items and of endings, and the currency in a new item's holder.
+func withTexts(t *testing.T) *rig {
+	text := strings.NewReplacer(`CURR: EUR, CCODE`, `CURR: '${item.holder == "" ? "EUR" : item.holder}', OPTXT: '${details.payer ?? ""}', CCODE`,
+		`PMEND: "2027-06-30"}`, `PMEND: "2027-06-30"}`+"\n        clear: [OPTXT]").Replace(fmt.Sprintf(editingMapping, `id: "${event.id}",`, "0100"))
+	return start(t, fscdtest.Options{}, withMapping(t, text))
+}
+
+func (l *rig) checkBy(by ...string) {
+	l.t.Helper()
+	books, sap := postings.Table{By: by}, postings.Table{By: by}
+	l.withReader(func(reader ledger.Reader) {
+		_, err := postings.Fill(l.t.Context(), reader, postings.Period{}, &books)
+		require.NoError(l.t, err)
+	})
+	for _, item := range l.sap.Items() {
+		require.NoError(l.t, sap.Add(postings.Origin{}, item))
+	}
+	assert.Equal(l.t, sap.Lines(), books.Lines())
+}
+
+func TestTotalsHoldMixedAmountsAndFollowAFieldThatAChangeEmpties(t *testing.T) {
+	t.Parallel()
+	l := withTexts(t)
+	d := details{Policy: "P1", Holder: "1", Payer: "7"}
+	for n := range 200 {
+		d.Items = append(d.Items, item{Number: fmt.Sprint(n + 1), Amount: "99999999999.99"})
+	}
+	d.Items = append(d.Items, item{"", "201", "0"}, item{"", "202", "-0.01"}, item{"", "203", "0"}, item{"JPY", "204", "-5"}, item{"KWD", "205", "1.23"}, item{"", "206", "3"})
+	l.mustPost(l.editing("1", d))
+	l.mustPost(l.editing("2", details{Policy: "P1", Holder: "1", Endings: []item{{Holder: "1", Number: "1"}, {Holder: "1", Number: "204"}}}))
+	l.mustPost(l.changing("3", "-4"))
+	l.mustPost(l.changing("4", "0"))
+	l.checkBy("OPTXT")
+	l.checkBooks()
+	l.erase("P1")
+	l.checkBooks()
+	for _, entry := range l.entries() {
+		if entry.IsErased() {
+			assert.NotContains(t, fmt.Sprint(entry.Items, entry.Results), "OPTXT")
+		}
+	}
 }

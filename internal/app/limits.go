@@ -21,6 +21,7 @@ func (a *Adapter) keepLimits(context.Context) error {
 	cfg := a.options.Config
 	a.limits = limits.NewKeeper(limits.Options{
 		Limits: limits.FromConfig(cfg), Group: cfg.Kafka.Group, Log: a.options.Log,
+		Reconnect: func(ctx context.Context) (sarama.Client, error) { return kafka.ConnectUntil(ctx, cfg.Kafka, nil) },
 		Grants: func(state *groupstate.State) (map[string]limits.Grant, error) {
 			return approval.Documents[limits.Grant](a.gate, state, journal.Grant, limits.GrantPrefix)
 		},

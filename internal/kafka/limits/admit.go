@@ -75,6 +75,7 @@ func (k *Keeper) takeFromSpare(lanes []*Lane) bool {
 	for i, cost := range costs {
 		if its := k.own[k.rules[i].counter()]; cost > 0 {
 			its.Spare -= cost
+			its.tallyFromSpare(cost, now)
 			k.own[k.rules[i].counter()], k.admitted = its, now
 		}
 	}

@@ -27,13 +27,13 @@ func formerNames(limit Limit, published, removed []rule, now time.Time) map[stri
 }
 
 // readBefore sets Before to what the ledger has for the period, but for what grants paid for and what the instances still count.
-func (r *rule) readBefore(ctx context.Context, past Past, instances map[string]counts) error {
+func (r *rule) readBefore(ctx context.Context, past Past, instances map[string]counts, now func() time.Time) error {
 	start := r.Since.Add(-r.Per)
 	spans, from := r.grantSpans(instances, start), start
 	if len(spans) > 0 && spans[len(spans)-1].First < start.UnixMilli() {
 		from = time.UnixMilli(spans[len(spans)-1].First) // The grant may have been used up before the period.
 	}
-	err := past(ctx, from, r.Since, func(topic string, at time.Time, charge Charge) {
+	count := func(topic string, at time.Time, charge Charge) {
 		var counted slot
 		if cost := r.Cost(topic, charge); cost > 0 && !at.Before(start) {
 			counted = r.slotAt(at, cost)
@@ -43,7 +43,12 @@ func (r *rule) readBefore(ctx context.Context, past Past, instances map[string]c
 		} else if counted.Used > 0 {
 			r.Before = addSlot(r.Before, counted)
 		}
-	})
+	}
+	err := past(ctx, from, r.Since, count)
+	// That may have taken minutes, in which instances with the old limit have posted more.
+	if from, r.Since = r.Since, now().UTC(); err == nil && r.Since.After(from) {
+		err = past(ctx, from, r.Since, count)
+	}
 	for _, span := range spans {
 		for _, unpaid := range span.unpaid() {
 			r.Before = addSlot(r.Before, unpaid)

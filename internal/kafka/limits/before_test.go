@@ -250,3 +250,52 @@ func TestAChangedLimitCountsAllThatNoGrantPaidFor(t *testing.T) {
 		})
 	}
 }
+
+func TestWhatWasTakenFromAGrantsSpareStaysOutOfAChangedLimit(t *testing.T) {
+	t.Parallel()
+	b := newBooks(t)
+	b.grant("billing", 500)
+	k := b.start(payouts)
+	for range 250 {
+		b.post(k, "claims", 2)
+	}
+	k.Close()
+	assert.Equal(t, []int64{0, 0}, b.standing(k))
+
+	assert.Equal(t, []int64{0, 0}, b.standing(b.start(payouts.per(day))))
+}
+
+func TestATrickleFromAGrantsSpareStaysOutOfAChangedLimit(t *testing.T) {
+	t.Parallel()
+	b, big := newBooks(t), payouts.per(day)
+	big.Most = 1e6
+	b.wait(big.slotEnd(b.now()).Sub(b.now()))
+	b.grant("billing", 50000)
+	k := b.start(big)
+	for range 3000 { // five minutes
+		b.post(k, "claims", 2)
+	}
+	k.Close()
+
+	assert.Equal(t, []int64{0, 44000}, b.standing(b.start(big.per(2*day))))
+}
+
+func TestALimitHoldsWhileItChangesInARollingRestart(t *testing.T) {
+	t.Parallel()
+	for _, changed := range []Limit{payouts.per(day), payouts.named("claims")} {
+		b := newBooks(t)
+		old, read := b.start(payouts), b.past
+		b.wait(day)
+		b.past = func(ctx context.Context, from, to time.Time, visit func(string, time.Time, Charge)) error {
+			if len(b.postings) == 0 {
+				defer b.post(old, "claims", 400) // while the ledger is read
+			}
+			return read(ctx, from, to, visit)
+		}
+		renewed := b.start(changed)
+
+		b.post(old, "claims", 500)
+
+		assert.EqualValues(t, 100, b.left(renewed), changed.String())
+	}
+}

@@ -31,6 +31,8 @@ type Options struct {
 	Group  string
 	// Grants returns the grants in force, by their ids.
 	Grants func(*groupstate.State) (map[string]Grant, error)
+	// Reconnect gives Close a client that lasts as long as ctx, if that of Open ends with the run. It may be nil.
+	Reconnect func(ctx context.Context) (sarama.Client, error)
 	// Log may be nil.
 	Log *zap.Logger
 }
@@ -40,6 +42,7 @@ type Keeper struct {
 	limits     []Limit
 	group      string
 	readGrants func(*groupstate.State) (map[string]Grant, error)
+	reconnect  func(context.Context) (sarama.Client, error)
 	log        *zap.Logger
 	now        func() time.Time
 	setAsides  atomic.Pointer[SetAsides]
@@ -64,7 +67,7 @@ type Keeper struct {
 // NewKeeper returns a Keeper that has yet to be opened.
 func NewKeeper(options Options) *Keeper {
 	k := &Keeper{limits: options.Limits, group: options.Group, readGrants: options.Grants, log: cmp.Or(options.Log, zap.NewNop()), now: time.Now}
-	k.tripped = make(chan *Trip, 16)
+	k.tripped, k.reconnect = make(chan *Trip, 16), options.Reconnect
 	k.setAsides.Store(new(SetAsides))
 	k.statuses.Store(new([]Status))
 	return k
@@ -103,7 +106,7 @@ func (k *Keeper) Open(ctx context.Context, client sarama.Client, state *groupsta
 			k.log.Info("reading the ledger for what a new limit has to count", zap.String("limit", limit.Name))
 			now := k.now().UTC()
 			next = rule{Limit: limit, Since: now, Former: formerNames(limit, published, removed, now)}
-			if err := next.readBefore(ctx, past, instances); err != nil {
+			if err := next.readBefore(ctx, past, instances, k.now); err != nil {
 				return err
 			}
 		}
@@ -181,10 +184,34 @@ func (k *Keeper) refresh(ctx context.Context) error {
 	if len(k.limits) == 0 {
 		return nil
 	}
+	if err := k.followRules(); err != nil {
+		return err
+	}
 	grants, err := k.readGrants(k.state)
 	if err == nil {
 		k.grants = grants
 	}
+	return err
+}
+
+// followRules takes over a limit that a later start has changed or renamed. In a
+// rolling restart, an instance that has yet to restart must count where the others look.
+func (k *Keeper) followRules() error {
+	published, err := publishedRules(k.state)
+	for i, own := range k.rules {
+		isKept := slices.ContainsFunc(published, func(r rule) bool { return r.Name == own.Name })
+		for _, next := range published {
+			if _, renamed := next.Former[own.Name]; (next.Name == own.Name || renamed && !isKept) && next.Since.After(own.Since) {
+				k.rules[i] = next
+			}
+		}
+	}
+	// Two limits may have become one.
+	seen := map[string]bool{}
+	k.rules = slices.DeleteFunc(k.rules, func(r rule) (double bool) {
+		double, seen[r.counter()] = seen[r.counter()], true
+		return double
+	})
 	return err
 }
 
@@ -231,11 +258,20 @@ func (k *Keeper) Close() {
 	defer cancel()
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	if k.reconnect != nil && k.hasSpare() {
+		if client, err := k.reconnect(ctx); err == nil {
+			k.client, k.state = client, groupstate.New(client, k.group)
+		}
+	}
 	_ = k.giveBack(ctx) // If that fails it stays counted, as after a crash.
 }
 
+func (k *Keeper) hasSpare() bool {
+	return k.stale || slices.ContainsFunc(slices.Collect(maps.Values(k.own)), func(c count) bool { return c.Spare > 0 })
+}
+
 func (k *Keeper) giveBack(ctx context.Context) error {
-	if !k.stale && !slices.ContainsFunc(slices.Collect(maps.Values(k.own)), func(c count) bool { return c.Spare > 0 }) {
+	if !k.hasSpare() {
 		return nil
 	}
 	k.own = k.settled(k.now())

@@ -42,6 +42,13 @@ func (c *count) addTally(limit Limit, from room, drawn []slot, now time.Time) {
 	}
 }
 
+// tallyFromSpare notes that a part of the spare is used, and so will not be given back.
+func (c *count) tallyFromSpare(cost int64, now time.Time) {
+	if i := slices.IndexFunc(c.Tallies, func(t tally) bool { return t.Spare > 0 }); i >= 0 {
+		c.Tallies[i].Spare, c.Tallies[i].Last = c.Tallies[i].Spare-cost, now.UnixMilli()
+	}
+}
+
 // settledTallies returns a copy without the spare and without what no period reaches.
 func settledTallies(tallies []tally, now time.Time) (settled []tally) {
 	for _, t := range tallies {
