@@ -140,7 +140,7 @@ func (e *event) unposted() (posting fscd.Posting, known bool) {
 		return posting, false
 	case last.EverPosted() && !e.Recorded && !e.Reread:
 		return posting, true // It is a copy of an event that was posted.
-	case last.Outcome == ledger.Refused || last.Outcome == ledger.Failed || len(last.Overtaken) > 0 || !last.EverPosted():
+	case last.HasFailed() || len(last.Overtaken) > 0 || !last.EverPosted():
 		return last.Unconfirmed(), true
 	}
 	return last.OwnPosting(), true // A repost says that FS-CD may have lost it.
@@ -151,8 +151,7 @@ var errMayBeLost = errors.New("the event was posted before, and FS-CD has its mo
 // isFailedCopy reports whether the event's last attempt, which failed, repeated a posted one without a repost asking for it.
 func (e *event) isFailedCopy() bool {
 	last := e.past.Last
-	return last != nil && last.Event.Partition == e.Partition && last.Event.Offset == e.Position() && e.mayBeLost(last) &&
-		(last.Outcome == ledger.Refused || last.Outcome == ledger.Failed)
+	return last != nil && last.Event.Partition == e.Partition && last.Event.Offset == e.Position() && e.mayBeLost(last) && last.HasFailed()
 }
 
 // mayBeLost reports whether a failed attempt has money that FS-CD lacks only if it was restored.

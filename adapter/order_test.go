@@ -336,3 +336,46 @@ func TestReadingAgainFromBeforeTheLedgerUndoesNoEventWithTheSameTimestamp(t *tes
 
 	require.Equal(t, []string{"120.00"}, l.held("AMOUNT_TOTAL"))
 }
+
+func TestAReplayTakesNothingFromAnOlderEventWithItsTimestampThatWasReadAgainWhileItWasDead(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+	l.mustPost(l.editing("1", premium("1", "1", "200")))
+	old, newer := l.change("2", "150"), l.change("3", "120")
+	old.Time = old.Time.Add(-time.Hour)
+	newer.Time = old.Time
+	l.mustPost(old)
+	l.restart(func(options *adapter.Options) { options.Config.Kafka = l.newLedger() })
+	lift := l.sap.Reject(fscdtest.Rejection{Match: fscdtest.Where("POSNR", "1")})
+	l.mustFail(failure.Rejected, newer)
+	lift()
+	reposted := parked(old)
+	reposted.Reread = true
+	l.mustPost(reposted)
+
+	l.mustPost(replayOf(newer))
+
+	require.Equal(t, []string{"120.00"}, l.held("AMOUNT_TOTAL"))
+}
+
+func TestTheReplayOfACopyOfAnEventThatWasReadAgainUndoesNoNewerEventOfItsKey(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+	old, newer := l.editing("2", paidBy("7")), l.editing("3", paidBy("8"))
+	old.Time = newer.Time.Add(-time.Second)
+	l.mustPost(old)
+	l.restart(func(options *adapter.Options) { options.Config.Kafka = l.newLedger() })
+	l.mustPost(newer)
+	reposted := parked(old)
+	reposted.Reread = true
+	l.mustPost(reposted)
+	require.Equal(t, "0000000008", l.payerOf("P1"))
+	copied := copyOf(old)
+	lift := l.sap.Reject(fscdtest.Rejection{Objects: true, Match: fscdtest.Where("INSOBJECT", "P1")})
+	l.mustFail(failure.Rejected, copied)
+	lift()
+
+	l.mustPost(replayOf(copied))
+
+	require.Equal(t, "0000000008", l.payerOf("P1"), "after the replay")
+}

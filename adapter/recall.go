@@ -101,6 +101,7 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 	a.ledger.NoteReused(entry, last)
 	if last != nil {
 		entry.NoteOwed(last)
+		entry.Mended = !e.Late && (!e.repeat && last.HasFailed() || last.Mended && last.Outcome != ledger.Posted)
 	}
 	if e.Replayed {
 		entry.Replay = e.Requested
@@ -214,10 +215,8 @@ func (a *Adapter) compareWithLedger(jobs []*job) error {
 				continue
 			}
 			if e.isOld() || a.ledger.MayBeOutdated(delivery.Entry, reach) {
-				e.update = ledger.Update{
-					Entry: delivery.Entry, WithUnsure: !e.Parked, Mended: delivery.Retried && !e.repeat && !e.Late,
-					Reread: e.Reread || !e.Late && e.origin.Time.Before(reach),
-				}
+				e.update = ledger.Update{Entry: delivery.Entry, WithUnsure: !e.Parked}
+				delivery.Event.Reread = delivery.Event.Reread || e.Reread || e.origin.Time.Before(reach)
 				updates, updated = append(updates, &e.update), append(updated, e)
 			}
 			if e.past.MayBeCopy() && !delivery.NewIdentities {

@@ -192,8 +192,7 @@ func (a *Adapter) nextDeliveries(j *job) {
 			if !delivery.RepeatsPosted() {
 				newest = max(newest, delivery.Event.First)
 			}
-			last := e.past.Last
-			delivery.Retried = last != nil && (last.Outcome == ledger.Refused || last.Outcome == ledger.Failed)
+			delivery.Retried = e.past.Last != nil && e.past.Last.HasFailed()
 		}
 		for n := 0; n < len(delivery.Items) && i+1 < j.ready; n++ {
 			touched[delivery.Items[n].Identity()] = true

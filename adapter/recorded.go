@@ -34,7 +34,7 @@ func (r *rules) recordedEvent(next *stream.Event) event {
 // withRecorded completes what the index knows of an event of a repost. The index may not reach back to
 // its entry, or may end with other rows that FS-CD never took.
 func (e *event) withRecorded(past ledger.Past) ledger.Past {
-	if last := past.Last; e.recorded != nil && (last == nil || !last.IsErased() && last.Outcome != ledger.Posted && (!last.Repeat || !last.PostedBefore)) {
+	if last := past.Last; e.recorded != nil && (last == nil || !last.IsErased() && last.Outcome != ledger.Posted && !last.RepeatsPosted()) {
 		past.Last = e.recorded
 	}
 	return past

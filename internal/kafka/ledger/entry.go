@@ -43,6 +43,9 @@ type Entry struct {
 	PostedBefore bool `json:"postedBefore,omitzero"`
 	// PostedAt is, for a repeat, the stamp of the attempt that posted its rows.
 	PostedAt Stamp `json:"postedAt,omitzero"`
+	// Mended says that the event was refused, and has been mapped afresh. What the unfinished
+	// events behind it have written does not count: it may be as wrong, and they will follow.
+	Mended bool `json:"mended,omitzero"`
 	// Remapped says that a repeat has the rows of a replay, which mapped a posted event afresh and has not posted them yet.
 	Remapped bool `json:"remapped,omitzero"`
 	// NewIdentities says that an operator has vouched that no earlier attempt's items are in FS-CD.
@@ -99,6 +102,10 @@ type Event struct {
 	First Stamp `json:"first,omitzero"`
 	// Original is, for a copy, the Time of its original. It is year 1 for a late event whose time is not known.
 	Original *time.Time `json:"original,omitempty"`
+	// OriginalPlace is set for a copy too.
+	OriginalPlace *Place `json:"originalPlace,omitempty"`
+	// Reread says that the event may have been posted without the ledger before.
+	Reread bool `json:"reread,omitzero"`
 	// Late says that the event was imported or recovered, so that later ones may have gone before it.
 	Late bool `json:"late,omitzero"`
 	// CopyOfLate says the same of a copy's original.
@@ -183,6 +190,9 @@ const (
 func (e *Entry) IsAttempt() bool {
 	return slices.Contains([]Outcome{Sending, Posted, Refused, Failed, Stopped}, e.Outcome)
 }
+
+// HasFailed reports whether the attempt ended in a failure of its own event.
+func (e *Entry) HasFailed() bool { return e.Outcome == Refused || e.Outcome == Failed }
 
 // EverPosted reports whether this attempt or an earlier one of the event had the outcome Posted.
 func (e *Entry) EverPosted() bool { return e.Outcome == Posted || e.PostedBefore }

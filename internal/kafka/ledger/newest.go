@@ -18,11 +18,6 @@ type Update struct {
 	Entry *Entry
 	// WithUnsure counts a newer write of an object also if FS-CD may not have got it.
 	WithUnsure bool
-	// Mended says that the event was refused, and has been mapped afresh. What the unfinished
-	// events behind it have written does not count: it may be as wrong, and they will follow.
-	Mended bool
-	// Reread says that the event may have been posted without the ledger. Its offset then decides where times are equal.
-	Reread bool
 	// OldState names a write that may undo a newer one which the ledger cannot send again: it never had that one, or has erased it.
 	OldState string
 	// OvertakenBy says in words why Entry.Overtaken is set.
@@ -206,10 +201,10 @@ func (w *oldWrite) isNewer(entry *Entry) bool {
 	case own.PostedAt != 0:
 		// A posted event has had its say. So all repeats end in the same state, which is the one that was sent last.
 		return cmp.Or(entry.PostedAt, entry.Stamp) > own.PostedAt
-	case w.update.Mended && !entry.EverPosted() && entry.Event.sameKey(&own.Event):
+	case own.Mended && !entry.EverPosted() && entry.Event.sameKey(&own.Event):
 		return false
 	default:
-		return entry.Event.newerThan(&own.Event) || w.update.Reread && entry.Event.tiesBehind(&own.Event)
+		return entry.Event.newerThan(&own.Event)
 	}
 }
 

@@ -2,13 +2,26 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 )
+
+// Place is where a record is in its topic.
+type Place struct {
+	Partition int32 `json:"partition"`
+	Offset    int64 `json:"offset"`
+}
+
+// place is that of a copy's original.
+func (e *Event) place() Place { return *cmp.Or(e.OriginalPlace, &Place{e.Partition, e.Offset}) }
 
 // TakeAge is for an event that comes again, or is a copy. It is as old as its earlier entry says.
 func (e *Event) TakeAge(earlier *Event) {
 	if e.First = earlier.First; !earlier.Happened().Equal(e.Time) {
 		e.Original = new(earlier.Happened())
+	}
+	if e.Reread = earlier.Reread; earlier.place() != e.place() {
+		e.OriginalPlace = new(earlier.place())
 	}
 	if earlier.IsOutOfTurn() && !e.Late {
 		e.CopyOfLate, e.Older = true, earlier.Older
@@ -24,8 +37,7 @@ func (e *Event) newerThan(old *Event) bool {
 	case e.sameKey(old) && slices.Contains(old.Older, e.Name()):
 		return false
 	case e.sameKey(old) && !e.IsOutOfTurn() && !old.IsOutOfTurn():
-		// A key's events are sent in order, unless the older one was first posted without the ledger. A copy's offset tells nothing.
-		return e.isBehind(old) || e.First > old.First && (old.Original != nil || !old.isBehind(e))
+		return cmp.Or(e.compareRecords(old), cmp.Compare(e.First, old.First)) > 0
 	case e.Happened().Equal(old.Happened()):
 		return !e.IsOutOfTurn() && (old.IsOutOfTurn() || e.First > old.First)
 	default:
@@ -33,21 +45,20 @@ func (e *Event) newerThan(old *Event) bool {
 	}
 }
 
-// isBehind reports whether an event follows another of its key, whichever the ledger had first.
-func (e *Event) isBehind(old *Event) bool {
+// compareRecords orders two events of a key where their records leave no doubt, and is 0 otherwise. They are
+// sent in order, unless the older one was first posted without the ledger. Offsets alone prove nothing: a fail-over changes them.
+func (e *Event) compareRecords(other *Event) int {
+	ours, theirs, apart := e.place(), other.place(), e.Happened().Sub(other.Happened())
+	byTime, byOffset := cmp.Compare(apart, 0), cmp.Compare(ours.Offset, theirs.Offset)
+	isImported := min(ours.Offset, theirs.Offset) < 0
 	switch {
-	case old.Offset < 0: // It is imported.
-		return e.Happened().After(old.Happened())
-	case e.Partition == old.Partition:
-		return e.Offset > old.Offset && e.Happened().After(old.Happened())
+	case isImported || ours.Partition != theirs.Partition && apart.Abs() > clockSkew:
+		return byTime
+	case ours.Partition == theirs.Partition && (byOffset == byTime || byTime == 0 && (e.Reread || other.Reread)):
+		return byOffset
 	default:
-		return e.Happened().Sub(old.Happened()) > clockSkew // The offsets tell nothing.
+		return 0
 	}
-}
-
-// tiesBehind reports whether only its offset puts an event behind another of its key, as within one batch of a producer.
-func (e *Event) tiesBehind(other *Event) bool {
-	return e.sameKey(other) && !e.IsOutOfTurn() && e.Partition == other.Partition && e.Offset > other.Offset && e.Time.Equal(other.Time)
 }
 
 // outdates reports whether an event is newer than all that the other is newer than.

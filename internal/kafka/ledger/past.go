@@ -130,7 +130,7 @@ func (e *Entry) MayBeInFSCD(i int) bool { return e.Results[i].Earlier || e.Fate(
 // MustBeRepeated reports whether the event must be sent as recorded: FS-CD may have its money, or other events count on its writes to be made again.
 func (e *Entry) MustBeRepeated() bool {
 	unfinished := e.Outcome == Sending || e.Outcome == Stopped && (e.Repeat || len(e.Overtaken) > 0)
-	return e.EverPosted() || unfinished || len(e.OwedSteps()) > 0 || e.Outcome != Refused && (e.MayHaveItems() || e.MayHaveSteps())
+	return e.Outcome == Posted || e.RepeatsPosted() || unfinished || len(e.OwedSteps()) > 0 || e.Outcome != Refused && (e.MayHaveItems() || e.MayHaveSteps())
 }
 
 // MayHaveItems reports whether any of the event's items may be in FS-CD.
