@@ -34,7 +34,8 @@ func (t target) hash() hash {
 	}
 }
 
-// sentBy returns the fields that an attempt has written to the target, and their fate. A subject has one field for all its calls, and one that names the part which they set.
+// sentBy returns the fields that an attempt has written to the target, and their fate.
+// A subject has one field for all its calls, and one that names the part which they set.
 func (t target) sentBy(entry *Entry, places *placeCache) (state fscd.Row, fate Fate) {
 	switch {
 	case t.isItem():
