@@ -379,3 +379,42 @@ func TestTheReplayOfACopyOfAnEventThatWasReadAgainUndoesNoNewerEventOfItsKey(t *
 
 	require.Equal(t, "0000000008", l.payerOf("P1"), "after the replay")
 }
+
+func TestAnEventThatIsDiscardedTwiceAndPublishedAgainUndoesNoNewerEvent(t *testing.T) {
+	t.Parallel()
+	for _, how := range []string{"once", "twice"} {
+		t.Run(how, func(t *testing.T) {
+			t.Parallel()
+			l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+			l.mustPost(l.editing("1", paidBy("6")))
+			old, newer := l.editing("2", changeTo("oops")), l.editing("3", changeTo("120"))
+			l.mustFail(failure.Mapping, old)
+			l.discard(old)
+			l.mustPost(newer)
+			if how == "twice" {
+				copied := copyOf(old)
+				l.mustFail(failure.Mapping, copied)
+				l.discard(copied)
+			}
+			l.describe("2", changeTo("150"))
+
+			l.mustPost(copyOf(old))
+
+			require.Equal(t, []string{"120.00"}, l.held("AMOUNT_TOTAL"))
+		})
+	}
+}
+
+func TestAnEventThatIsReadAgainAfterAFailOverTakesNothingFromAnOlderOneWithItsTimestamp(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+	l.mustPost(l.editing("1", premium("1", "1", "200")))
+	old, newer := l.change("2", "150"), l.change("3", "120")
+	old.Offset, newer.Time = old.Offset+1000, old.Time // The mirror's offsets are lower.
+	l.mustPost(old)
+	newer.Parked, newer.Reread, newer.Replaced = true, true, time.Now()
+
+	l.mustPost(newer)
+
+	require.Equal(t, []string{"120.00"}, l.held("AMOUNT_TOTAL"))
+}

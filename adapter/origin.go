@@ -25,6 +25,9 @@ func (r *rules) originOf(e *stream.Event) ledger.Event {
 		Topic: e.Topic, Partition: e.Partition, Offset: e.Position(), Time: e.Time.UTC(), Key: e.KeyText(),
 		ID: e.Report.EventID, Digest: ledger.Digest(e.Report.Digest), Late: e.Late,
 	}
+	if !e.Replaced.IsZero() {
+		origin.Replaced = e.Replaced.Unix()
+	}
 	if !bytes.Equal(origin.Key, e.Key) {
 		origin.RawKey = e.Key
 	}

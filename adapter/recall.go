@@ -43,7 +43,7 @@ func (e *event) takePast(past ledger.Past) {
 	past = e.withRecorded(past)
 	e.past = past
 	last, discard := past.Last, past.Discard
-	if earlier := cmp.Or(last, discard); earlier != nil {
+	if earlier := cmp.Or(last, past.FirstDiscard); earlier != nil {
 		e.origin.TakeAge(&earlier.Event)
 	}
 	switch {
@@ -132,6 +132,10 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 		return entry, nil
 	case last != nil && last.MayHaveItems():
 		entry.PostedBefore = last.EverPosted()
+		if last.RepeatsPosted() && last.Outcome == ledger.Posted {
+			// A repost has gone between, and knows nothing of what this dead letter's replay has left.
+			unapproved = cmp.Or(keepNotedIdentities(entry, e.Memo), unapproved)
+		}
 		return entry, cmp.Or(keepIdentities(entry, last), unapproved)
 	}
 	return entry, cmp.Or(keepNotedIdentities(entry, e.Memo), unapproved)

@@ -33,7 +33,6 @@ func discardedAfterAWrongReplay(t *testing.T, withCrash bool) (l *rig, e, repost
 	}
 	l.mustFail(failure.Rejected, replay())
 	l.discard(copied)
-	l.describe("1", paidBy("7"))
 	lift()
 	return l, e, repost
 }
@@ -91,6 +90,41 @@ func TestAMendedReplayThatACrashCutOffTakesNoWrongPayerFromTheEventBehindIt(t *t
 			l.mustPost(replay())
 
 			require.Equal(t, "0000000007", l.payerOf("P1"))
+		})
+	}
+}
+
+func TestARepostDoesNotForgetWhatARefusedReplayHasLeftInFSCD(t *testing.T) {
+	t.Parallel()
+	for _, how := range []string{"no repost", "repost"} {
+		t.Run(how, func(t *testing.T) {
+			t.Parallel()
+			gateway := stockSAP
+			gateway.PartialCommit = true
+			l := start(t, gateway, withCompany(t, "0100"), overSOAP)
+			e := l.editing("1", paidBy("7"))
+			l.mustPost(e)
+			repost, copied := l.repostOf(e), copyOf(e)
+			lift := l.sap.Reject(refusingPayer("7"))
+			l.mustFail(failure.Rejected, copied)
+			lift()
+			more := paidBy("7")
+			more.Items = append(more.Items, item{Number: "8", Amount: "80"}, item{Number: "9", Amount: "90"})
+			l.describe("1", more)
+			l.sap.Reject(fscdtest.Rejection{Match: fscdtest.Where("POSNR", "9")})
+			replay := replayOf(copied)
+			l.mustFail(failure.Rejected, replay)
+			require.Equal(t, []string{"10.00", "80.00"}, l.held("AMOUNT_TOTAL"))
+			if how == "repost" {
+				l.mustPost(repost)
+			}
+			more.Items[1].Number, more.Items[2].Number = "18", "19"
+			l.describe("1", more)
+
+			_, err := l.handle(replayOf(replay))
+
+			require.Equal(t, []string{"10.00", "80.00"}, l.held("AMOUNT_TOTAL"))
+			require.Equal(t, failure.IdentityChanged, failure.Of(err).Reason)
 		})
 	}
 }

@@ -31,6 +31,8 @@ type Event struct {
 	// Rewound is when the partition last went back over finished events: for a repost, or since its offset was set. An event that
 	// was delivered with the same time before comes again only because its end was not stored. Zero means that this is not known.
 	Rewound time.Time
+	// Replaced is when the topic last got new offsets, as at a fail-over, or zero.
+	Replaced time.Time
 	// Parked says that the event comes from the retry topic, and Replayed that an operator has asked for this attempt.
 	Parked, Replayed bool
 	// KeyMayMove says that the topic is gaining partitions, so another instance may have had the key's last event.

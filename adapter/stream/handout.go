@@ -80,7 +80,7 @@ func (p *partition) start(jobs []*Job) {
 		j.Events = j.events(now)
 		for i, s := range j.slots {
 			event := j.Events[i]
-			switch event.Rewound = p.rewound; {
+			switch event.Rewound, event.Replaced = p.rewound, p.replaced; {
 			case !event.Parked && event.Offset < source.end:
 				event.Published = source.at
 			case event.Parked && s.retryState == nil && s.stored < parked.end:

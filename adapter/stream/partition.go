@@ -24,8 +24,8 @@ type partition struct {
 	writer       *writer
 	// owned ends when the partition is revoked.
 	owned context.Context
-	// rewound is Event.Rewound.
-	rewound time.Time
+	// rewound and replaced are those of an Event.
+	rewound, replaced time.Time
 	// requesting bounds the requests that are verified and stored together. It belongs to poll.
 	requesting share
 

@@ -51,7 +51,7 @@ func (p *partition) restore() (int64, error) {
 		}
 	}
 	subscription, _, err := p.session.groupState.Subscription(e.consumer.Name, p.topic.name)
-	if err == nil {
+	if p.replaced = subscription.Replaced; err == nil {
 		p.rewound, err = p.session.groupState.Rewound(&subscription, p.number)
 	}
 	if err != nil {

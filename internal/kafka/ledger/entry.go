@@ -88,9 +88,11 @@ type Event struct {
 	Topic     string `json:"topic"`
 	Partition int32  `json:"partition"`
 	// Offset is negative for an imported event; see journal.Position.
-	Offset int64     `json:"offset"`
-	Time   time.Time `json:"time"`
-	Key    []byte    `json:"key"`
+	Offset int64 `json:"offset"`
+	// Replaced is when the topic last got new offsets, as at a fail-over, in seconds since 1970.
+	Replaced int64     `json:"replaced,omitzero"`
+	Time     time.Time `json:"time"`
+	Key      []byte    `json:"key"`
 	// RawKey is the record's key, if Key is decoded from it.
 	RawKey []byte `json:"rawKey,omitempty"`
 	// ID is empty if the mapping has no id rule, or the event no id.

@@ -10,10 +10,13 @@ import (
 type Place struct {
 	Partition int32 `json:"partition"`
 	Offset    int64 `json:"offset"`
+	Replaced  int64 `json:"replaced,omitzero"`
 }
 
 // place is that of a copy's original.
-func (e *Event) place() Place { return *cmp.Or(e.OriginalPlace, &Place{e.Partition, e.Offset}) }
+func (e *Event) place() Place {
+	return *cmp.Or(e.OriginalPlace, &Place{e.Partition, e.Offset, e.Replaced})
+}
 
 // TakeAge is for an event that comes again, or is a copy. It is as old as its earlier entry says.
 func (e *Event) TakeAge(earlier *Event) {
@@ -51,10 +54,12 @@ func (e *Event) compareRecords(other *Event) int {
 	ours, theirs, apart := e.place(), other.place(), e.Happened().Sub(other.Happened())
 	byTime, byOffset := cmp.Compare(apart, 0), cmp.Compare(ours.Offset, theirs.Offset)
 	isImported := min(ours.Offset, theirs.Offset) < 0
+	// A producer's batch has one time.
+	isTied := byTime == 0 && (e.Reread || other.Reread) && ours.Replaced == theirs.Replaced
 	switch {
 	case isImported || ours.Partition != theirs.Partition && apart.Abs() > clockSkew:
 		return byTime
-	case ours.Partition == theirs.Partition && (byOffset == byTime || byTime == 0 && (e.Reread || other.Reread)):
+	case ours.Partition == theirs.Partition && (byOffset == byTime || isTied):
 		return byOffset
 	default:
 		return 0

@@ -14,6 +14,8 @@ type Past struct {
 	Rivals []*Entry
 	// Discard is set if an operator has given the event up since.
 	Discard *Entry
+	// FirstDiscard tells the age of an event that has no attempt.
+	FirstDiscard *Entry
 	// Alike is, for an event with no id, the latest attempt of another event with
 	// the same bytes. Nothing tells whether that one is the original of a copy.
 	Alike *Entry
@@ -57,7 +59,11 @@ func (l *Ledger) pastsWithout(ctx context.Context, events []*Event, ids map[stri
 	err := l.searchUntil(ctx, searches, func(i int) bool {
 		// An attempt that has not left may know nothing of those before it.
 		left := slices.ContainsFunc(searches[i].found, func(entry *Entry) bool { return entry.isOf(events[i]) && entry.IsAttempt() && entry.hasLeft() })
-		alike := pastAt(i).Alike
+		past := pastAt(i)
+		if past.Discard != nil && past.Last != nil && past.Last.isFailedReplay() {
+			left = slices.ContainsFunc(searches[i].found, func(entry *Entry) bool { return entry.isOf(events[i]) && entry.Outcome == Posted })
+		}
+		alike := past.Alike
 		return left || alike != nil && !alike.Repeat && alike.Event.Offset < events[i].Offset
 	})
 	pasts := make([]Past, len(events))
@@ -68,6 +74,7 @@ func (l *Ledger) pastsWithout(ctx context.Context, events []*Event, ids map[stri
 }
 
 func pastOf(event *Event, entries []*Entry) (past Past) {
+	var posted *Entry
 	for _, entry := range entries {
 		switch {
 		case !entry.isOf(event):
@@ -77,11 +84,36 @@ func pastOf(event *Event, entries []*Entry) (past Past) {
 		case entry.IsAttempt() && (past.Last == nil || !entry.yieldsTo(past.Last)):
 			past.Rivals = slices.DeleteFunc(past.Attempts(), func(other *Entry) bool { return entry.hasLeft() || !entry.misses(other) })
 			past.Last, past.Discard = entry, nil
+			if entry.Outcome == Posted {
+				posted = entry
+			}
 		case entry.Outcome == Discarded:
-			past.Discard = entry
+			past.Discard, past.FirstDiscard = entry, cmp.Or(past.FirstDiscard, entry)
+			// The operator has given the replay's rows up, so a copy is again that of what was posted.
+			if posted != nil && past.Last.isFailedReplay() && past.Last.leftNothingBeyond(posted) {
+				past.Last = posted
+			}
 		}
 	}
 	return past
+}
+
+// isFailedReplay reports whether the attempt had other rows for a posted event, and failed with them.
+func (e *Entry) isFailedReplay() bool {
+	return e.HasFailed() && e.PostedBefore && !e.RepeatsPosted()
+}
+
+// leftNothingBeyond reports whether the posted attempt has all that this one may have left in FS-CD.
+func (e *Entry) leftNothingBeyond(posted *Entry) bool {
+	var places placeCache
+	for i, item := range e.Items {
+		if _, has := places.of(posted, item.Identity()); !has && e.MayBeInFSCD(i) || e.Fate(i) != NotStored && item.IsChange() {
+			return false
+		}
+	}
+	_, own := e.Payments()
+	_, paid := posted.Payments()
+	return len(e.OwedSteps()) == 0 && !slices.ContainsFunc(own, func(id string) bool { return !slices.Contains(paid, id) })
 }
 
 // isOf reports whether the entry is about an event or one of its copies.
