@@ -418,3 +418,36 @@ func TestAnEventThatIsReadAgainAfterAFailOverTakesNothingFromAnOlderOneWithItsTi
 
 	require.Equal(t, []string{"120.00"}, l.held("AMOUNT_TOTAL"))
 }
+
+func TestACopyOfAnEventThatWasIgnoredUndoesNoNewerEvent(t *testing.T) {
+	t.Parallel()
+	text := fmt.Sprintf(editingMapping, `id: "${event.id}",`, "0100")
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+	l.mustPost(l.editing("1", paidBy("6")))
+	l.restart(withMapping(t, strings.NewReplacer("type: editing", "type: other", "events: {", "events: {ignore: [editing], ").Replace(text)))
+	old := l.editing("2", changeTo("150"))
+	l.mustPost(old)
+	require.True(t, old.Report.Ignored)
+	l.addToLedger(*l.Observe(stream.Outcome{Event: old, Result: stream.Ignored}))
+	l.restart(withCompany(t, "0100"))
+	l.mustPost(l.editing("3", changeTo("120")))
+
+	l.mustPost(copyOf(old))
+
+	require.Equal(t, []string{"120.00"}, l.held("AMOUNT_TOTAL"))
+}
+
+func TestACopyOfADeadLetterWithNoKeyUndoesNoNewerEvent(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+	l.mustPost(l.editing("1", paidBy("6")))
+	old := ofKey("", l.editing("2", changeTo("oops")))
+	l.mustFail(failure.Mapping, old)
+	l.addToLedger(*l.Observe(stream.Outcome{Event: old, Result: stream.Dead}))
+	l.mustPost(ofKey("", l.editing("3", changeTo("120"))))
+	l.describe("2", changeTo("150"))
+
+	l.mustPost(copyOf(old))
+
+	require.Equal(t, []string{"120.00"}, l.held("AMOUNT_TOTAL"))
+}

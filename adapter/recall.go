@@ -43,7 +43,7 @@ func (e *event) takePast(past ledger.Past) {
 	past = e.withRecorded(past)
 	e.past = past
 	last, discard := past.Last, past.Discard
-	if earlier := cmp.Or(last, past.FirstDiscard); earlier != nil {
+	if earlier := cmp.Or(last, past.Earliest); earlier != nil {
 		e.origin.TakeAge(&earlier.Event)
 	}
 	switch {
@@ -84,7 +84,7 @@ func (e *event) lacksOnlyItsCommit() bool {
 func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, error) {
 	unapproved := e.checkApproved()
 	entry := a.ledger.NewEntry(e.origin, ledger.Sending)
-	entry.Mapping, entry.Repeat = mappingVersion, e.repeat
+	entry.Mapping, entry.Repeat, entry.BesideReplay = mappingVersion, e.repeat, e.besideReplay
 	entry.Alike = e.past.Alike != nil
 	entry.Objects, entry.Items, entry.Results = e.posting.Objects, e.posting.Items, make([]ledger.Result, len(e.posting.Items))
 	last := e.past.Last
@@ -114,6 +114,7 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 			return entry, nil
 		}
 	}
+	entry.PostedBefore = last != nil && last.EverPosted()
 	// A posted event may have come again because FS-CD has lost it.
 	if last != nil && last.Outcome != ledger.Posted {
 		entry.NoteConfirmed(last)
@@ -131,11 +132,6 @@ func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, erro
 		entry.NoteRepeated(last)
 		return entry, nil
 	case last != nil && last.MayHaveItems():
-		entry.PostedBefore = last.EverPosted()
-		if last.RepeatsPosted() && last.Outcome == ledger.Posted {
-			// A repost has gone between, and knows nothing of what this dead letter's replay has left.
-			unapproved = cmp.Or(keepNotedIdentities(entry, e.Memo), unapproved)
-		}
 		return entry, cmp.Or(keepIdentities(entry, last), unapproved)
 	}
 	return entry, cmp.Or(keepNotedIdentities(entry, e.Memo), unapproved)

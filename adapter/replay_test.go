@@ -6,8 +6,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/fscd-adapter/fscd-adapter/adapter"
 	"github.com/fscd-adapter/fscd-adapter/adapter/failure"
 	"github.com/fscd-adapter/fscd-adapter/adapter/stream"
+	"github.com/fscd-adapter/fscd-adapter/config"
 	"github.com/fscd-adapter/fscd-adapter/fscd/fscdtest"
 )
 
@@ -125,6 +127,154 @@ func TestARepostDoesNotForgetWhatARefusedReplayHasLeftInFSCD(t *testing.T) {
 
 			require.Equal(t, []string{"10.00", "80.00"}, l.held("AMOUNT_TOTAL"))
 			require.Equal(t, failure.IdentityChanged, failure.Of(err).Reason)
+		})
+	}
+}
+
+// refusedCopy posts an event with item 7, and leaves a copy of it as a dead letter.
+func refusedCopy(l *rig) (e, repost, copied *stream.Event) {
+	e = l.editing("1", paidBy("7"))
+	l.mustPost(e)
+	repost, copied = l.repostOf(e), copyOf(e)
+	lift := l.sap.Reject(refusingPayer("7"))
+	l.mustFail(failure.Rejected, copied)
+	lift()
+	return e, repost, copied
+}
+
+func withFurtherItems(items ...item) details {
+	d := paidBy("7")
+	d.Items = append(d.Items, items...)
+	return d
+}
+
+func TestARefusedRepostDoesNotForgetWhatARefusedReplayHasLeftInFSCD(t *testing.T) {
+	t.Parallel()
+	gateway := stockSAP
+	gateway.PartialCommit = true
+	l := start(t, gateway, withCompany(t, "0100"), overSOAP)
+	_, repost, copied := refusedCopy(l)
+	l.describe("1", withFurtherItems(item{Number: "8", Amount: "80"}, item{Number: "9", Amount: "90"}))
+	l.sap.Reject(fscdtest.Rejection{Match: fscdtest.Where("POSNR", "9")})
+	replay := replayOf(copied)
+	l.mustFail(failure.Rejected, replay)
+	lift := l.sap.Reject(refusingPayer("7"))
+	l.mustFail(failure.Rejected, repost)
+	l.discard(repost)
+	lift()
+	l.describe("1", withFurtherItems(item{Number: "18", Amount: "80"}, item{Number: "19", Amount: "90"}))
+
+	_, err := l.handle(replayOf(replay))
+
+	require.Equal(t, []string{"10.00", "80.00"}, l.held("AMOUNT_TOTAL"))
+	require.Equal(t, failure.IdentityChanged, failure.Of(err).Reason)
+}
+
+func TestARepostDoesNotForgetAReplayThatACrashCutOff(t *testing.T) {
+	t.Parallel()
+	for _, how := range []string{"no repost", "repost"} {
+		t.Run(how, func(t *testing.T) {
+			t.Parallel()
+			l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+			_, repost, copied := refusedCopy(l)
+			l.describe("1", withFurtherItems(item{Number: "8", Amount: "80"}))
+			requested := time.Now()
+			replay := func() *stream.Event {
+				replayed := replayOf(copied)
+				replayed.Requested = requested
+				return replayed
+			}
+			l.crash(2, false, replay())
+			if how == "repost" {
+				l.mustPost(repost)
+			}
+
+			l.mustPost(replay())
+
+			require.Equal(t, []string{"10.00", "80.00"}, l.held("AMOUNT_TOTAL"))
+		})
+	}
+}
+
+func TestAReplayMayAddAnItemAlsoAfterARepost(t *testing.T) {
+	t.Parallel()
+	for _, how := range []string{"no repost", "repost"} {
+		t.Run(how, func(t *testing.T) {
+			t.Parallel()
+			l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+			_, repost, copied := refusedCopy(l)
+			if how == "repost" {
+				l.mustPost(repost)
+			}
+			l.describe("1", withFurtherItems(item{Number: "8", Amount: "80"}))
+
+			l.mustPost(replayOf(copied))
+
+			require.Equal(t, []string{"10.00", "80.00"}, l.held("AMOUNT_TOTAL"))
+		})
+	}
+}
+
+func TestACopyOfAnEventWithoutItemsDoesNotPostARefusedAndDiscardedReplay(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+	e := l.editing("1", details{Policy: "P1", Holder: "1", Payer: "7"})
+	l.mustPost(e)
+	copied := copyOf(e)
+	lift := l.sap.Reject(fscdtest.Rejection{Objects: true, Match: fscdtest.Where("INSOBJECT", "P1")})
+	l.mustFail(failure.Rejected, copied)
+	l.describe("1", details{Policy: "P1", Holder: "1", Payer: "9", Items: []item{{Number: "9", Amount: "999"}}})
+	l.mustFail(failure.Rejected, replayOf(copied))
+	l.discard(copied)
+	lift()
+
+	l.mustPost(copyOf(e))
+
+	require.Equal(t, []string{"0000000007"}, append(l.held("AMOUNT_TOTAL"), l.payerOf("P1")))
+}
+
+func TestAnOlderCopyDoesNotBringThePayerOfADiscardedReplayBack(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+	older := l.editing("0", paidBy("6"))
+	l.mustPost(older)
+	e, _, copied := refusedCopy(l)
+	wrong := withFurtherItems(item{Number: "9", Amount: "999"})
+	wrong.Payer = "9"
+	l.describe("1", wrong)
+	l.sap.Reject(fscdtest.Rejection{Match: fscdtest.Where("POSNR", "9")})
+	l.mustFail(failure.Rejected, replayOf(copied))
+	l.discard(copied)
+	l.mustPost(copyOf(e))
+	state := l.payerOf("P1")
+
+	l.mustPost(copyOf(older))
+
+	require.Equal(t, state, l.payerOf("P1"))
+}
+
+func TestARepostDoesNotEndAReplayThatWaitsForALockWithoutItsItem(t *testing.T) {
+	t.Parallel()
+	for _, how := range []string{"no repost", "repost"} {
+		t.Run(how, func(t *testing.T) {
+			t.Parallel()
+			l := start(t, fscdtest.Options{}, withCompany(t, "0100"), func(o *adapter.Options) { o.Config.FSCD.WaitMessages = []config.SAPMessage{{ID: "MC", Number: "601"}} })
+			_, repost, copied := refusedCopy(l)
+			l.describe("1", withFurtherItems(item{Number: "8", Amount: "80"}))
+			lock := refusingPayer("7")
+			lock.Message.Type, lock.Message.ID, lock.Message.Number = "E", "MC", "601"
+			unlock := l.sap.Reject(lock)
+			replay := replayOf(copied)
+			_, err := l.handle(replay)
+			require.Equal(t, failure.Wait, failure.Of(err).Kind)
+			unlock()
+			if how == "repost" {
+				l.mustPost(repost)
+			}
+
+			l.mustPost(parked(replay))
+
+			require.Equal(t, []string{"10.00", "80.00"}, l.held("AMOUNT_TOTAL"))
 		})
 	}
 }

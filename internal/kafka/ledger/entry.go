@@ -46,6 +46,8 @@ type Entry struct {
 	// Mended says that the event was refused, and has been mapped afresh. What the unfinished
 	// events behind it have written does not count: it may be as wrong, and they will follow.
 	Mended bool `json:"mended,omitzero"`
+	// BesideReplay says that the attempt is a repost, and does not carry on the event's last attempt: that is a replay which has not ended.
+	BesideReplay bool `json:"besideReplay,omitzero"`
 	// Remapped says that a repeat has the rows of a replay, which mapped a posted event afresh and has not posted them yet.
 	Remapped bool `json:"remapped,omitzero"`
 	// NewIdentities says that an operator has vouched that no earlier attempt's items are in FS-CD.

@@ -287,7 +287,7 @@ func (l *Ledger) readTail(ctx context.Context, client sarama.Client, partition i
 	}
 }
 
-// MayKnow reports, without a call, whether the ledger may have an attempt or a discard of an event.
+// MayKnow reports, without a call, whether the ledger may have a Past of an event.
 // It is sure of what this Ledger has written, and of what others wrote before the last Sync.
 func (l *Ledger) MayKnow(event *Event) bool {
 	h := eventHash(event.Digest)

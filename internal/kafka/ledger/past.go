@@ -14,8 +14,10 @@ type Past struct {
 	Rivals []*Entry
 	// Discard is set if an operator has given the event up since.
 	Discard *Entry
-	// FirstDiscard tells the age of an event that has no attempt.
-	FirstDiscard *Entry
+	// Repost is the latest attempt since Last that has BesideReplay. It is among the Rivals.
+	Repost *Entry
+	// Earliest tells the age of an event that has no attempt.
+	Earliest *Entry
 	// Alike is, for an event with no id, the latest attempt of another event with
 	// the same bytes. Nothing tells whether that one is the original of a copy.
 	Alike *Entry
@@ -58,7 +60,9 @@ func (l *Ledger) pastsWithout(ctx context.Context, events []*Event, ids map[stri
 	}
 	err := l.searchUntil(ctx, searches, func(i int) bool {
 		// An attempt that has not left may know nothing of those before it.
-		left := slices.ContainsFunc(searches[i].found, func(entry *Entry) bool { return entry.isOf(events[i]) && entry.IsAttempt() && entry.hasLeft() })
+		left := slices.ContainsFunc(searches[i].found, func(entry *Entry) bool {
+			return entry.isOf(events[i]) && entry.IsAttempt() && entry.hasLeft() && !entry.BesideReplay
+		})
 		past := pastAt(i)
 		if past.Discard != nil && past.Last != nil && past.Last.isFailedReplay() {
 			left = slices.ContainsFunc(searches[i].found, func(entry *Entry) bool { return entry.isOf(events[i]) && entry.Outcome == Posted })
@@ -81,14 +85,20 @@ func pastOf(event *Event, entries []*Entry) (past Past) {
 			if entry.IsAttempt() && entry.Event.Digest == event.Digest {
 				past.Alike = entry
 			}
+		case entry.BesideReplay && past.Last != nil && !entry.IsErased():
+			past.Rivals = append(slices.DeleteFunc(past.Rivals, func(rival *Entry) bool { return rival == past.Repost }), entry)
+			past.Repost = entry
 		case entry.IsAttempt() && (past.Last == nil || !entry.yieldsTo(past.Last)):
 			past.Rivals = slices.DeleteFunc(past.Attempts(), func(other *Entry) bool { return entry.hasLeft() || !entry.misses(other) })
-			past.Last, past.Discard = entry, nil
+			past.Last, past.Discard, past.Repost = entry, nil, nil
 			if entry.Outcome == Posted {
 				posted = entry
 			}
-		case entry.Outcome == Discarded:
-			past.Discard, past.FirstDiscard = entry, cmp.Or(past.FirstDiscard, entry)
+		case entry.tellsAge():
+			if past.Earliest = cmp.Or(past.Earliest, entry); entry.Outcome != Discarded {
+				continue
+			}
+			past.Discard = entry
 			// The operator has given the replay's rows up, so a copy is again that of what was posted.
 			if posted != nil && past.Last.isFailedReplay() && past.Last.leftNothingBeyond(posted) {
 				past.Last = posted
@@ -96,6 +106,11 @@ func pastOf(event *Event, entries []*Entry) (past Past) {
 		}
 	}
 	return past
+}
+
+// tellsAge is true of the entries without rows that let newer events go before a copy.
+func (e *Entry) tellsAge() bool {
+	return e.Outcome == Discarded || e.Outcome == Ignored || e.Outcome == Dead && len(e.Event.Key) == 0
 }
 
 // isFailedReplay reports whether the attempt had other rows for a posted event, and failed with them.
