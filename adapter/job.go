@@ -52,8 +52,6 @@ type event struct {
 	past   ledger.Past
 	// recorded is the entry that a repost has brought, or nil.
 	recorded *ledger.Entry
-	// besideReplay says that its last attempt is that of another record, with other rows.
-	besideReplay bool
 	// repeat says that posting is taken from the ledger.
 	repeat bool
 	// finished says that a repeat need not be sent.

@@ -150,7 +150,7 @@ func (a *Adapter) Observe(outcome stream.Outcome) *wire.Record {
 	if outcome.Result == stream.Discarded {
 		a.discarded.Store(new(time.Now()))
 	}
-	entry := a.ledger.NewEntry(a.rules().describe(outcome.Event), step)
+	entry := a.ledger.NewEntryWithoutRows(a.rules().describe(outcome.Event), step)
 	entry.Reposted = outcome.Event.Recorded
 	if outcome.Err != nil {
 		cause := failure.Of(outcome.Err)

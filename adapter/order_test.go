@@ -2,6 +2,7 @@ package adapter_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/fscd-adapter/fscd-adapter/adapter"
 	"github.com/fscd-adapter/fscd-adapter/adapter/failure"
+	"github.com/fscd-adapter/fscd-adapter/adapter/sourcetest"
 	"github.com/fscd-adapter/fscd-adapter/adapter/stream"
 	"github.com/fscd-adapter/fscd-adapter/fscd/fscdtest"
 	"github.com/fscd-adapter/fscd-adapter/internal/kafka"
@@ -450,4 +452,53 @@ func TestACopyOfADeadLetterWithNoKeyUndoesNoNewerEvent(t *testing.T) {
 	l.mustPost(copyOf(old))
 
 	require.Equal(t, []string{"120.00"}, l.held("AMOUNT_TOTAL"))
+}
+
+func TestACopyOfAnIgnoredEventUndoesNoNewerOneOfItsProducersBatch(t *testing.T) {
+	t.Parallel()
+	text := fmt.Sprintf(editingMapping, `id: "${event.id}",`, "0100")
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+	l.mustPost(l.editing("1", paidBy("6")))
+	l.restart(withMapping(t, strings.Replace(text, "events: {", "events: {ignore: [other], ", 1)))
+	old, newer := l.editing("2", changeTo("150")), l.editing("3", changeTo("120"))
+	old.Value, newer.Time = []byte(`{"id": "2", "type": "other"}`), old.Time
+	l.mustPost(old, newer)
+	require.True(t, old.Report.Ignored)
+	l.addToLedger(*l.Observe(stream.Outcome{Event: old, Result: stream.Ignored}))
+	l.restart(withMapping(t, strings.Replace(text, "type: editing", "type: other", 1)))
+
+	l.mustPost(copyOf(old))
+
+	require.Equal(t, []string{"120.00"}, l.held("AMOUNT_TOTAL"))
+}
+
+func TestACopyOfARetryingEventWithNoKeyUndoesNoNewerEvent(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+	l.mustPost(l.editing("1", paidBy("6")))
+	old := ofKey("", l.editing("2", changeTo("150")))
+	l.ipm.Fail(sourcetest.Status(http.StatusNotFound))
+	_, err := l.handle(old)
+	require.True(t, failure.Is(err, failure.Retry), "%v", err)
+	l.addToLedger(*l.Observe(stream.Outcome{Event: old, Result: stream.Retrying}))
+	l.ipm.Fail(sourcetest.Fault{})
+	l.mustPost(ofKey("", l.editing("3", changeTo("120"))))
+
+	l.mustPost(copyOf(old))
+	l.mustPost(parked(old))
+
+	require.Equal(t, []string{"120.00"}, l.held("AMOUNT_TOTAL"))
+}
+
+func TestOnlyTheFirstOfEqualIgnoredEventsIsIndexed(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+	heartbeat := l.editing("1", paidBy("6"))
+
+	for range 3 {
+		l.addToLedger(*l.Observe(stream.Outcome{Event: copyOf(heartbeat), Result: stream.Ignored}))
+	}
+
+	entries := l.entries()
+	require.Equal(t, []bool{true, false, false}, []bool{entries[0].TellsAge, entries[1].TellsAge, entries[2].TellsAge})
 }

@@ -84,7 +84,7 @@ func (e *event) lacksOnlyItsCommit() bool {
 func (a *Adapter) newEntry(e *event, mappingVersion string) (*ledger.Entry, error) {
 	unapproved := e.checkApproved()
 	entry := a.ledger.NewEntry(e.origin, ledger.Sending)
-	entry.Mapping, entry.Repeat, entry.BesideReplay = mappingVersion, e.repeat, e.besideReplay
+	entry.Mapping, entry.Repeat, entry.BesideReplay = mappingVersion, e.repeat, e.past.Beside != nil
 	entry.Alike = e.past.Alike != nil
 	entry.Objects, entry.Items, entry.Results = e.posting.Objects, e.posting.Items, make([]ledger.Result, len(e.posting.Items))
 	last := e.past.Last

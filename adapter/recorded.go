@@ -36,7 +36,7 @@ func (r *rules) recordedEvent(next *stream.Event) event {
 // its entry, or may end with other rows that FS-CD never took.
 func (e *event) withRecorded(past ledger.Past) ledger.Past {
 	if last := past.Last; e.recorded != nil && (last == nil || !last.IsErased() && last.Outcome != ledger.Posted && !last.RepeatsPosted()) {
-		past.Last, e.besideReplay = cmp.Or(past.Repost, e.recorded), last != nil
+		past.Last, past.Beside = cmp.Or(past.Repost, e.recorded), last
 	}
 	return past
 }

@@ -278,3 +278,88 @@ func TestARepostDoesNotEndAReplayThatWaitsForALockWithoutItsItem(t *testing.T) {
 		})
 	}
 }
+
+func TestARepostWithNoKeyGoesAlsoIfADiscardedReplayHasLeftAnItem(t *testing.T) {
+	t.Parallel()
+	gateway := stockSAP
+	gateway.PartialCommit = true
+	l := start(t, gateway, withCompany(t, "0100"), overSOAP)
+	e := ofKey("", l.editing("1", paidBy("7")))
+	l.mustPost(e)
+	copied := copyOf(e)
+	recorded := l.repostOf(e)
+	lift := l.sap.Reject(refusingPayer("7"))
+	l.mustFail(failure.Rejected, copied)
+	lift()
+	l.describe("1", withFurtherItems(item{Number: "8", Amount: "80"}, item{Number: "9", Amount: "90"}))
+	l.sap.Reject(fscdtest.Rejection{Match: fscdtest.Where("POSNR", "9")})
+	l.mustFail(failure.Rejected, replayOf(copied))
+	l.discard(copied)
+	l.sap.Restore(fscdtest.Mark{})
+
+	for range 4 {
+		repost := parked(recorded)
+		repost.Recorded = true
+		done, err := l.handle(repost)
+		if t.Log(done, err); err == nil {
+			break
+		}
+	}
+
+	require.Equal(t, []string{"10.00"}, l.held("AMOUNT_TOTAL"))
+}
+
+func TestAnOlderCopyDoesNotBringBackThePayerOfADiscardedReplayWithNewIdentities(t *testing.T) {
+	t.Parallel()
+	l := start(t, fscdtest.Options{}, withCompany(t, "0100"))
+	older := l.editing("0", paidBy("6"))
+	l.mustPost(older)
+	_, repost, copied := refusedCopy(l)
+	l.describe("1", paidBy("9"))
+	shown := replayOf(copied)
+	l.mustFail(failure.IdentityChanged, shown)
+	l.sap.Reject(fscdtest.Rejection{Match: fscdtest.Where("POSNR", "9")})
+	accepted := replayOf(shown)
+	accepted.AcceptNewIdentities = true
+	l.mustFail(failure.Rejected, accepted)
+	l.discard(copied)
+	l.mustPost(repost)
+	require.Equal(t, "0000000007", l.payerOf("P1"))
+
+	l.mustPost(copyOf(older))
+
+	require.Equal(t, "0000000007", l.payerOf("P1"))
+}
+
+func TestACopyAfterARepostDoesNotPostADiscardedReplay(t *testing.T) {
+	t.Parallel()
+	for _, how := range []string{"further item", "new identities"} {
+		t.Run(how, func(t *testing.T) {
+			t.Parallel()
+			gateway := stockSAP
+			gateway.PartialCommit = true
+			l := start(t, gateway, withCompany(t, "0100"), overSOAP)
+			e, repost, copied := refusedCopy(l)
+			wrong := withFurtherItems(item{Number: "8", Amount: "80"}, item{Number: "9", Amount: "999"})
+			replay := replayOf(copied)
+			if wrong.Payer = "9"; how == "new identities" {
+				l.describe("1", paidBy("9"))
+				l.mustFail(failure.IdentityChanged, replay)
+				replay = replayOf(replay)
+				replay.AcceptNewIdentities = true
+			} else {
+				l.describe("1", wrong)
+			}
+			lift := l.sap.Reject(fscdtest.Rejection{Match: fscdtest.Where("POSNR", "9")})
+			l.mustFail(failure.Rejected, replay)
+			l.discard(copied)
+			lift()
+			l.sap.Restore(fscdtest.Mark{})
+			l.mustPost(repost)
+
+			l.mustPost(copyOf(e))
+
+			require.Equal(t, []string{"10.00", "0000000007"}, append(l.held("AMOUNT_TOTAL"), l.payerOf("P1")))
+		})
+	}
+}

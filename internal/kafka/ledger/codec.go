@@ -174,7 +174,7 @@ type summary struct {
 
 func (e *Entry) summary() summary {
 	s := summary{unanswered: e.Outcome == Sending, stamp: e.Stamp, hashes: make([]hash, 0, 1+len(e.Objects)+len(e.Items))}
-	if e.IsAttempt() || e.tellsAge() && e.Event.Digest != "" {
+	if e.IsAttempt() || (e.TellsAge || e.Outcome == Discarded) && e.Event.Digest != "" {
 		s.hashes = append(s.hashes, eventHash(e.Event.Digest))
 	}
 	for _, object := range e.Objects {

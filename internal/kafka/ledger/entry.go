@@ -64,6 +64,8 @@ type Entry struct {
 	Overtaken []uint32 `json:"overtaken,omitempty"`
 	// Owes says that an earlier attempt may have set a subject back, and has not sent the newest steps after that.
 	Owes bool `json:"owes,omitzero"`
+	// TellsAge marks an event's first entry, if newer events may go before it has an attempt. A copy then finds how old it is.
+	TellsAge bool `json:"tellsAge,omitzero"`
 	// Reposted says, of an entry that is no attempt, that it is about the event as a repost brought it.
 	Reposted bool `json:"reposted,omitzero"`
 
@@ -108,7 +110,7 @@ type Event struct {
 	Original *time.Time `json:"original,omitempty"`
 	// OriginalPlace is set for a copy too.
 	OriginalPlace *Place `json:"originalPlace,omitempty"`
-	// Reread says that the event may have been posted without the ledger before.
+	// Reread says that First may be later than that of events behind it, as when it was posted without the ledger before.
 	Reread bool `json:"reread,omitzero"`
 	// Late says that the event was imported or recovered, so that later ones may have gone before it.
 	Late bool `json:"late,omitzero"`

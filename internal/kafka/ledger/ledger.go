@@ -118,6 +118,23 @@ func (l *Ledger) NewEntry(event Event, outcome Outcome) *Entry {
 	return &Entry{ID: strconv.FormatInt(int64(stamp), 36) + "-" + l.instance, Stamp: stamp, At: now, Event: event, Outcome: outcome}
 }
 
+// NewEntryWithoutRows is NewEntry for a step in an event's life that is no attempt.
+func (l *Ledger) NewEntryWithoutRows(event Event, outcome Outcome) *Entry {
+	entry := l.NewEntry(event, outcome)
+	if outcome != Ignored && (len(event.Key) > 0 || outcome != Dead && outcome != Retrying) {
+		return entry
+	}
+	// Only the first is indexed. Each of a source's heartbeats would otherwise read all before it.
+	h, in := eventHash(event.Digest), l.index.view()
+	if !l.awaitsIndex(h) && !l.index.has(&in, PartitionOf(event.Key), h) {
+		entry.TellsAge, entry.Event.Reread = true, true
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.unindexed[h] = struct{}{}
+	}
+	return entry
+}
+
 // Batch is entries that are written together.
 type Batch struct {
 	ledger  *Ledger
@@ -291,11 +308,15 @@ func (l *Ledger) readTail(ctx context.Context, client sarama.Client, partition i
 // It is sure of what this Ledger has written, and of what others wrote before the last Sync.
 func (l *Ledger) MayKnow(event *Event) bool {
 	h := eventHash(event.Digest)
+	return l.awaitsIndex(h) || l.index.mayHave(PartitionOf(event.Key), h)
+}
+
+func (l *Ledger) awaitsIndex(event hash) bool {
 	l.mu.Lock()
-	_, unindexed := l.unindexed[h]
-	_, syncing := l.syncing[h]
-	l.mu.Unlock()
-	return unindexed || syncing || l.index.mayHave(PartitionOf(event.Key), h)
+	defer l.mu.Unlock()
+	_, unindexed := l.unindexed[event]
+	_, syncing := l.syncing[event]
+	return unindexed || syncing
 }
 
 // Reach returns the time since which the index has every entry, or zero while it has none.

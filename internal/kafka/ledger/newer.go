@@ -42,8 +42,9 @@ func (w *oldWrite) newerEntries() []newerEntry {
 		case !entry.RepeatsPosted():
 			triedAgain := func(later *Entry) bool { return later.Event.First == entry.Event.First && later.Outcome != Stopped }
 			others = append(others, newerEntry{entry, w.update.WithUnsure && entry.Outcome != Posted && !slices.ContainsFunc(w.found[n+1:], triedAgain)})
-		case slices.ContainsFunc(others, func(other newerEntry) bool { return other.Event.First == entry.Event.First && other.isFailedReplay() }):
-			others = append(others, newerEntry{Entry: entry}) // It has taken back what that replay wrote.
+		case entry.BesideReplay,
+			slices.ContainsFunc(others, func(other newerEntry) bool { return other.Event.First == entry.Event.First && other.isFailedReplay() }):
+			others = append(others, newerEntry{Entry: entry}) // It has taken back what a replay of its event wrote.
 		case w.withRepeats:
 			repeats = append(repeats, newerEntry{Entry: entry})
 		}

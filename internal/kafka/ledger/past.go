@@ -16,6 +16,8 @@ type Past struct {
 	Discard *Entry
 	// Repost is the latest attempt since Last that has BesideReplay. It is among the Rivals.
 	Repost *Entry
+	// Beside is the last attempt, if a repost has put its own in that place.
+	Beside *Entry
 	// Earliest tells the age of an event that has no attempt.
 	Earliest *Entry
 	// Alike is, for an event with no id, the latest attempt of another event with
@@ -85,7 +87,7 @@ func pastOf(event *Event, entries []*Entry) (past Past) {
 			if entry.IsAttempt() && entry.Event.Digest == event.Digest {
 				past.Alike = entry
 			}
-		case entry.BesideReplay && past.Last != nil && !entry.IsErased():
+		case entry.BesideReplay && past.Last != nil && past.Discard == nil && !entry.IsErased():
 			past.Rivals = append(slices.DeleteFunc(past.Rivals, func(rival *Entry) bool { return rival == past.Repost }), entry)
 			past.Repost = entry
 		case entry.IsAttempt() && (past.Last == nil || !entry.yieldsTo(past.Last)):
@@ -94,11 +96,10 @@ func pastOf(event *Event, entries []*Entry) (past Past) {
 			if entry.Outcome == Posted {
 				posted = entry
 			}
-		case entry.tellsAge():
-			if past.Earliest = cmp.Or(past.Earliest, entry); entry.Outcome != Discarded {
-				continue
-			}
-			past.Discard = entry
+		case entry.TellsAge:
+			past.Earliest = cmp.Or(past.Earliest, entry)
+		case entry.Outcome == Discarded && (!entry.Reposted || past.Repost == nil): // which would not be about the replay
+			past.Earliest, past.Discard = cmp.Or(past.Earliest, entry), entry
 			// The operator has given the replay's rows up, so a copy is again that of what was posted.
 			if posted != nil && past.Last.isFailedReplay() && past.Last.leftNothingBeyond(posted) {
 				past.Last = posted
@@ -106,11 +107,6 @@ func pastOf(event *Event, entries []*Entry) (past Past) {
 		}
 	}
 	return past
-}
-
-// tellsAge is true of the entries without rows that let newer events go before a copy.
-func (e *Entry) tellsAge() bool {
-	return e.Outcome == Discarded || e.Outcome == Ignored || e.Outcome == Dead && len(e.Event.Key) == 0
 }
 
 // isFailedReplay reports whether the attempt had other rows for a posted event, and failed with them.

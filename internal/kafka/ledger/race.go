@@ -47,7 +47,8 @@ func (l *Ledger) judgeCopies(ctx context.Context, races []*Race) error {
 	var attempts []*Entry
 	for i, r := range races {
 		r.Lost = slices.ContainsFunc(pasts[i].Attempts(), func(other *Entry) bool {
-			return r.Attempt.misses(other) && !slices.ContainsFunc(r.Known.Attempts(), func(known *Entry) bool { return known.ID == other.ID })
+			isOther := func(known *Entry) bool { return known != nil && known.ID == other.ID }
+			return r.Attempt.misses(other) && !isOther(r.Known.Beside) && !slices.ContainsFunc(r.Known.Attempts(), isOther)
 		})
 		if pasts[i].MayBeCopy() && !r.Attempt.NewIdentities {
 			alike, attempts = append(alike, r), append(attempts, r.Attempt)
@@ -62,6 +63,9 @@ func (l *Ledger) judgeCopies(ctx context.Context, races []*Race) error {
 
 // Withdraw takes from an attempt that has not left what it carries on from earlier ones, since those may have lost their race too.
 func (e *Entry) Withdraw() {
+	if e.BesideReplay {
+		return // It has only the rows that were posted.
+	}
 	e.Repeat, e.PostedBefore, e.PostedAt, e.Remapped = false, false, 0, false
 	e.NewIdentities, e.Replay = false, time.Time{}
 	clear(e.Results)
