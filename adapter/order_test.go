@@ -502,3 +502,33 @@ func TestOnlyTheFirstOfEqualIgnoredEventsIsIndexed(t *testing.T) {
 	entries := l.entries()
 	require.Equal(t, []bool{true, false, false}, []bool{entries[0].TellsAge, entries[1].TellsAge, entries[2].TellsAge})
 }
+
+func TestTheSecondOfEqualIgnoredEventsWithNoIDUndoesNoNewerEventAfterAReset(t *testing.T) {
+	t.Parallel()
+	for _, count := range []int{1, 2} {
+		t.Run(fmt.Sprint(count), func(t *testing.T) {
+			t.Parallel()
+			text := fmt.Sprintf(editingMapping, "", "0100")
+			l := start(t, fscdtest.Options{}, withMapping(t, strings.Replace(text, "events: {", "events: {ignore: [other], ", 1)))
+			l.mustPost(l.editing("1", paidBy("6")))
+			var ignored []*stream.Event
+			for range count {
+				old := l.editing("2", changeTo("150"))
+				old.Value = []byte(`{"id": "2", "type": "other"}`)
+				l.mustPost(old)
+				require.True(t, old.Report.Ignored)
+				l.addToLedger(*l.Observe(stream.Outcome{Event: old, Result: stream.Ignored}))
+				ignored = append(ignored, old)
+			}
+			newer := l.editing("3", changeTo("120"))
+			l.mustPost(newer)
+			l.restart(withMapping(t, strings.Replace(text, "type: editing", "type: other", 1)))
+
+			for _, e := range readAgain(time.Now(), append(ignored, newer)...) {
+				l.mustPost(e)
+			}
+
+			require.Equal(t, []string{"120.00"}, l.held("AMOUNT_TOTAL"))
+		})
+	}
+}

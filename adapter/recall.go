@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/fscd-adapter/fscd-adapter/adapter/failure"
 	"github.com/fscd-adapter/fscd-adapter/fscd"
@@ -214,9 +215,10 @@ func (a *Adapter) compareWithLedger(jobs []*job) error {
 			if e.sendsNothing() {
 				continue
 			}
-			if e.isOld() || a.ledger.MayBeOutdated(delivery.Entry, reach) {
+			// The ledger may lack an event that was finished before it began, or that a rewind has brought again.
+			complete := slices.MaxFunc([]time.Time{reach, e.Rewound}, time.Time.Compare)
+			if e.isOld() || a.ledger.MayBeOutdated(delivery.Entry, complete) {
 				e.update = ledger.Update{Entry: delivery.Entry, WithUnsure: !e.Parked}
-				delivery.Event.Reread = delivery.Event.Reread || e.Reread || e.origin.Time.Before(reach)
 				updates, updated = append(updates, &e.update), append(updated, e)
 			}
 			if e.past.MayBeCopy() && !delivery.NewIdentities {

@@ -363,3 +363,24 @@ func TestACopyAfterARepostDoesNotPostADiscardedReplay(t *testing.T) {
 		})
 	}
 }
+
+func TestACopyDoesNotPostAReplayThatWasDiscardedAfterARepost(t *testing.T) {
+	t.Parallel()
+	gateway := stockSAP
+	gateway.PartialCommit = true
+	l := start(t, gateway, withCompany(t, "0100"), overSOAP)
+	e, repost, copied := refusedCopy(l)
+	wrong := withFurtherItems(item{Number: "8", Amount: "80"}, item{Number: "9", Amount: "999"})
+	wrong.Payer = "9"
+	l.describe("1", wrong)
+	lift := l.sap.Reject(fscdtest.Rejection{Match: fscdtest.Where("POSNR", "9")})
+	l.mustFail(failure.Rejected, replayOf(copied))
+	lift()
+	l.sap.Restore(fscdtest.Mark{})
+	l.mustPost(repost)
+	l.discard(copied)
+
+	l.mustPost(copyOf(e))
+
+	require.Equal(t, []string{"10.00", "0000000007"}, append(l.held("AMOUNT_TOTAL"), l.payerOf("P1")))
+}

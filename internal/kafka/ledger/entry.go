@@ -110,8 +110,6 @@ type Event struct {
 	Original *time.Time `json:"original,omitempty"`
 	// OriginalPlace is set for a copy too.
 	OriginalPlace *Place `json:"originalPlace,omitempty"`
-	// Reread says that First may be later than that of events behind it, as when it was posted without the ledger before.
-	Reread bool `json:"reread,omitzero"`
 	// Late says that the event was imported or recovered, so that later ones may have gone before it.
 	Late bool `json:"late,omitzero"`
 	// CopyOfLate says the same of a copy's original.

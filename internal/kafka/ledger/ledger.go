@@ -127,7 +127,7 @@ func (l *Ledger) NewEntryWithoutRows(event Event, outcome Outcome) *Entry {
 	// Only the first is indexed. Each of a source's heartbeats would otherwise read all before it.
 	h, in := eventHash(event.Digest), l.index.view()
 	if !l.awaitsIndex(h) && !l.index.has(&in, PartitionOf(event.Key), h) {
-		entry.TellsAge, entry.Event.Reread = true, true
+		entry.TellsAge = true
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.unindexed[h] = struct{}{}

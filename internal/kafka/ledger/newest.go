@@ -87,17 +87,17 @@ func bringUpToDate(updates []*Update, places *placeCache, find func([]*oldWrite)
 	return nil
 }
 
-// longestBacklog is how long after the ledger's first entry an event from before it is still taken for one that is simply waiting.
+// longestBacklog is how long after the ledger's start or a rewind an event from before that is still taken for one that is simply waiting.
 const longestBacklog = 24 * time.Hour
 
 // MayBeOutdated reports, without a call, whether an event that the ledger does not know may still be older than one that it
-// does: it is from before the ledger, and what it writes has been written since. The backlog of a first start is spared the archive.
-func (l *Ledger) MayBeOutdated(entry *Entry, reach time.Time) bool {
-	if !entry.Event.Time.Before(reach) {
+// does: it is from before a time, and what it writes is in the ledger. The backlog of a first start is spared the archive.
+func (l *Ledger) MayBeOutdated(entry *Entry, since time.Time) bool {
+	if !entry.Event.Time.Before(since) {
 		return false
 	}
 	in := l.index.view()
-	if in.loading || time.Since(reach) > longestBacklog && slices.ContainsFunc(in.volumes, in.isNeeded) {
+	if in.loading || time.Since(since) > longestBacklog && slices.ContainsFunc(in.volumes, in.isNeeded) {
 		return true
 	}
 	return slices.ContainsFunc(writesOf(&Update{Entry: entry}), func(w *oldWrite) bool { return l.index.count(&in, &search{hash: w.hash()}, 1) > 0 })

@@ -23,7 +23,7 @@ func (e *Event) TakeAge(earlier *Event) {
 	if e.First = earlier.First; !earlier.Happened().Equal(e.Time) {
 		e.Original = new(earlier.Happened())
 	}
-	if e.Reread = earlier.Reread; earlier.place() != e.place() {
+	if earlier.place() != e.place() {
 		e.OriginalPlace = new(earlier.place())
 	}
 	if earlier.IsOutOfTurn() && !e.Late {
@@ -55,7 +55,7 @@ func (e *Event) compareRecords(other *Event) int {
 	byTime, byOffset := cmp.Compare(apart, 0), cmp.Compare(ours.Offset, theirs.Offset)
 	isImported := min(ours.Offset, theirs.Offset) < 0
 	// A producer's batch has one time.
-	isTied := byTime == 0 && (e.Reread || other.Reread) && ours.Replaced == theirs.Replaced
+	isTied := byTime == 0 && ours.Replaced == theirs.Replaced
 	switch {
 	case isImported || ours.Partition != theirs.Partition && apart.Abs() > clockSkew:
 		return byTime

@@ -87,7 +87,7 @@ func pastOf(event *Event, entries []*Entry) (past Past) {
 			if entry.IsAttempt() && entry.Event.Digest == event.Digest {
 				past.Alike = entry
 			}
-		case entry.BesideReplay && past.Last != nil && past.Discard == nil && !entry.IsErased():
+		case entry.BesideReplay && past.Last != nil && (past.Discard == nil || past.Discard.Reposted) && !entry.IsErased():
 			past.Rivals = append(slices.DeleteFunc(past.Rivals, func(rival *Entry) bool { return rival == past.Repost }), entry)
 			past.Repost = entry
 		case entry.IsAttempt() && (past.Last == nil || !entry.yieldsTo(past.Last)):
@@ -101,7 +101,10 @@ func pastOf(event *Event, entries []*Entry) (past Past) {
 		case entry.Outcome == Discarded && (!entry.Reposted || past.Repost == nil): // which would not be about the replay
 			past.Earliest, past.Discard = cmp.Or(past.Earliest, entry), entry
 			// The operator has given the replay's rows up, so a copy is again that of what was posted.
-			if posted != nil && past.Last.isFailedReplay() && past.Last.leftNothingBeyond(posted) {
+			if repost := past.Repost; repost != nil {
+				past.Rivals = slices.DeleteFunc(past.Rivals, func(rival *Entry) bool { return rival == repost })
+				past.Last, past.Repost = repost, nil
+			} else if posted != nil && past.Last.isFailedReplay() && past.Last.leftNothingBeyond(posted) {
 				past.Last = posted
 			}
 		}
